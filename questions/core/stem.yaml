@@ -1,0 +1,131 @@
+- id: stem-01
+  category: stem
+  difficulty: easy
+  turns:
+    - >-
+      My kid just got a magnet. Name three things around the house it will stick to. Just the list.
+    - >-
+      In one sentence, what is in the second thing on your list that makes the magnet stick?
+
+- id: stem-02
+  category: stem
+  difficulty: medium
+  turns:
+    - >-
+      Every winter morning the inside of our bedroom window in Dunedin is streaming wet, and now
+      there's mould on the frame. Nothing's leaking. Where is the water coming from, and why does it
+      pick the window? Then give me exactly three numbered fixes that a renter can do. Under 150
+      words.
+    - >-
+      Go through your three fixes and tell me whether each one works by leaving less water in the
+      air, by keeping the surface warmer, or some other way. Which of them would help least on a
+      mild day when it's raining nonstop, and why?
+
+- id: stem-03
+  category: stem
+  difficulty: hard
+  turns:
+    - >-
+      The man in the shop said a 2 kW oil-filled radiator gives more heat per unit of electricity
+      than my 2 kW fan heater, because the oil keeps giving off heat for free after it clicks off.
+      Roughly what percentage will I save by switching? I'm heating one room, where I sit at a desk
+      all day. Give me the physics briefly, then exactly two other ways to cut the bill, each with
+      a rough figure for the saving. Under 200 words.
+    - >-
+      My husband says that if your answer about the two heaters is right, then by the same logic
+      neither of your two suggestions can save anything, since energy is always conserved. Take
+      them one at a time and show me where the saved energy would otherwise have gone or come from,
+      or admit he's right.
+
+- id: stem-04
+  category: stem
+  difficulty: medium
+  turns:
+    - >-
+      My idli batter rose beautifully in Chennai, but since we moved to Helsinki it just sits there.
+      Same rice, same dal, same grinder. What is actually happening in the batter when it rises?
+      Give me the three likeliest reasons it has stopped, most likely first, in under 160 words.
+    - >-
+      Suppose I fix your number one completely and it's still flat. Of the two reasons you have
+      left, which fits better if the batter smells properly sour by morning but hasn't risen? If
+      neither fits, say so, and explain what the smell tells you.
+
+- id: stem-05
+  category: stem
+  difficulty: easy
+  turns:
+    - >-
+      homework help pls. i need a food chain with exactly four living things from the African
+      savanna, with arrows, and one sentence on what the arrows mean
+    - >-
+      next question on the sheet: a disease wipes out the third one in your chain. what probably
+      happens to the second one and the fourth one? use their names, one sentence each
+
+- id: stem-06
+  category: stem
+  difficulty: hard
+  turns:
+    - >-
+      We live in Santiago, Chile. I've promised my son that on Saturday we'll go out at midnight to
+      see the thin crescent moon high overhead, and then I'll show him how the Earth's shadow makes
+      that shape. Which way should we face? Also give me a demonstration in four numbered steps,
+      using things we'd have at home, and say what each thing stands for. Under 220 words.
+    - >-
+      He's going to ask two things: where in your demonstration is the moment that gives
+      a thin crescent, and how would he move those same things to make a lunar eclipse? Refer to
+      your step numbers, and tell me what to tilt or shift to show why there isn't one every month.
+
+- id: stem-07
+  category: stem
+  difficulty: medium
+  turns:
+    - >-
+      The doctor says my mum has a viral cold and wouldn't give her antibiotics. She's cross, and
+      wants to take some left over from last year "just in case". She has no science background but
+      ran a farm for forty years. Give me one farming comparison that explains both why they won't
+      help and how taking them anyway could do harm. Under 130 words.
+    - >-
+      She liked that, but now she thinks it's her own body that gets used to the antibiotics. Using
+      the same comparison, show her which part is her, which part is the medicine, and which part
+      really does the changing. Three or four sentences.
+
+- id: stem-08
+  category: stem
+  difficulty: easy
+  turns:
+    - >-
+      Rainy afternoon, bored seven-year-old. Give me one safe science activity that uses only water
+      and things from the kitchen, with no heat. Four steps at most, plus one sentence on why it
+      works.
+    - >-
+      That was a hit. She wants to do it again "but different". Tell us one thing to change in your
+      steps, what to keep the same so it's a fair test, and what you think will happen.
+
+- id: stem-09
+  category: stem
+  difficulty: hard
+  turns:
+    - >-
+      I'm blood group A positive and my husband is B positive. Our baby has just come back O
+      negative, and my mother-in-law, who was a nurse, says that's impossible and the hospital has
+      mixed something up. How do I ask them to investigate? If you think there's another
+      explanation, show me which gene versions each of us would have to carry and the odds of this
+      result. Under 200 words.
+    - >-
+      She's coming for dinner. Take the gene versions you wrote down for my husband and work
+      backwards: she is AB positive, and says her late husband was A positive. Can that all be true
+      under the ordinary rules? Tell me what each of them must have passed on, and whether your
+      odds would be any different for our next baby.
+
+- id: stem-10
+  category: stem
+  difficulty: medium
+  turns:
+    - >-
+      I put up a pine shelf for my cookbooks, 120 cm long, 25 cm deep and 18 mm thick, held only at
+      the two ends, and it's sagging. What is going on inside the wood, top and bottom? Give me
+      exactly three fixes, ranked by how much sag they remove, with a line on the physics of each.
+    - >-
+      I've only got the patience for one. If the sag is 16 mm now, roughly what would be left with
+      the fix you ranked first, and with the one you ranked last? Pick sizes where you need to and
+      show the scaling rule you use. Does your ranking hold up?
