@@ -1,0 +1,3 @@
+"""Multi-turn benchmarks for language models on your own hardware."""
+
+__version__ = "0.1.0"

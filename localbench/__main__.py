@@ -1,0 +1,3 @@
+from localbench.cli.main import main
+
+main()

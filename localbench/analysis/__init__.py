@@ -1,0 +1,1 @@
+"""Pure statistics: records in, figures out."""

@@ -1,0 +1,1 @@
+"""Who answers: one protocol, and a package for each engine."""

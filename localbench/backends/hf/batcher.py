@@ -1,0 +1,84 @@
+"""The engine loop: every step gives each running row one more token."""
+
+from collections.abc import Sequence
+from typing import NamedTuple, Protocol
+
+import torch
+
+from localbench.backends.hf.rows import Row
+from localbench.backends.hf.sampling import next_tokens
+from localbench.errors import TurnError
+from localbench.events import Emit, Notice, Tokens
+
+
+class Step(NamedTuple):
+    rows: list[Row]
+    logits: torch.Tensor  # for the token after each of `rows`
+    computed: int  # tokens that went through the network
+
+
+class Runner(Protocol):
+    """Runs the network, and keeps the attention cache."""
+
+    def advance(self, rows: Sequence[Row]) -> Step:
+        """Work on as many of the rows as fit, the first ones first. Others have left for good."""
+
+    def reset(self) -> None:
+        """Free the cache. Rows are read again from their tokens."""
+
+
+class Batcher:
+    def __init__(self, runner: Runner, limit: int, emit: Emit) -> None:
+        self.rows: list[Row] = []
+        self._runner, self._limit, self._emit = runner, limit, emit
+
+    @torch.inference_mode()
+    def step(self) -> list[Row]:
+        """Returns the rows that finished."""
+        batch = self.rows[: self._limit]
+        if not self._try(batch):
+            self._shrink(batch)
+        finished = [row for row in batch if row.done]
+        self.rows = [row for row in self.rows if not row.done]
+        return finished
+
+    def _try(self, batch: list[Row]) -> bool:
+        try:
+            rows, logits, computed = self._runner.advance(batch)
+            logits = logits.float()
+            sound = logits.amax(dim=-1).isfinite().tolist()
+            tokens = next_tokens(rows, logits)
+        except (RuntimeError, MemoryError) as error:
+            if not _is_out_of_memory(error):
+                raise
+            return False
+        for index, row in enumerate(rows):
+            if not sound[index]:
+                row.fail(TurnError("the model's output is not a number; try --set dtype=float32"))
+            elif row.labels:
+                row.probabilities = logits[index].softmax(dim=-1)[list(row.labels)].tolist()
+                row.done = True
+            else:
+                row.accept(tokens[index])
+        written = sum(not row.labels for row in rows)
+        self._emit(Tokens(read=computed - written, written=written))
+        return True
+
+    def _shrink(self, batch: list[Row]) -> None:
+        self._runner.reset()
+        if torch.accelerator.is_available():
+            torch.get_device_module().empty_cache()
+        if len(batch) == 1:
+            reason = "out of memory with this conversation alone; try --set quantization=nf4"
+            batch[0].fail(TurnError(reason))
+        else:
+            self._limit = len(batch) // 2
+            self._emit(Notice(f"Out of memory; going on with {self._limit} at a time.", True))
+
+
+def _is_out_of_memory(error: Exception) -> bool:
+    # Only CUDA has an exception for it. MPS and the CPU allocator raise a plain RuntimeError.
+    phrases = ("out of memory", "allocate memory", "not enough memory", "alloc_failed", "bad_alloc")
+    return isinstance(error, torch.OutOfMemoryError | MemoryError) or any(
+        phrase in str(error).lower() for phrase in phrases
+    )

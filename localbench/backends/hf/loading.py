@@ -1,0 +1,163 @@
+"""Loading a checkpoint's configuration, tokenizer and weights, and refusing a partial load."""
+
+import warnings
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import Any
+
+import torch
+import transformers
+
+from localbench import wording
+from localbench.backends.hf.engine import choose_device, loaded_size
+from localbench.errors import InputError, LocalbenchError
+from localbench.events import Emit, Notice
+from localbench.models import hardware
+from localbench.models.model import Model
+
+_SHARE_WHEN_QUANTIZED = {None: 1.0, "int8": 0.55, "nf4": 0.3}
+_SMALLER = "Use a smaller model, or --set quantization=nf4 (--judge-set for a judge)."
+
+
+def load_config(model: Model) -> Any:
+    with _explained(model):
+        config = transformers.AutoConfig.from_pretrained(
+            model.checkpoints[0].folder, trust_remote_code=model.spec.trust_remote_code
+        )
+    known = type(config) in transformers.MODEL_FOR_CAUSAL_LM_MAPPING
+    if not known and "AutoModelForCausalLM" not in getattr(config, "auto_map", {}):
+        if type(config) in transformers.MODEL_FOR_IMAGE_TEXT_TO_TEXT_MAPPING:
+            return config
+        raise InputError(
+            f"{model.name} is a '{config.model_type}' model, which does not continue text. "
+            "Give a chat model."
+        )
+    return config
+
+
+def load_tokenizer(model: Model) -> Any:
+    """The adapter's tokenizer if it brings one, since it may have added tokens."""
+    for checkpoint in reversed(model.checkpoints):
+        if {"tokenizer.json", "tokenizer_config.json"} & checkpoint.sizes.keys():
+            with _explained(model):
+                return transformers.AutoTokenizer.from_pretrained(
+                    checkpoint.folder, trust_remote_code=model.spec.trust_remote_code
+                )
+    raise InputError(
+        f"{model.name} has no tokenizer. Save one beside it with `tokenizer.save_pretrained`."
+    )
+
+
+def require_memory(model: Model) -> None:
+    """Refuse weights that cannot fit, before the kernel kills the process for trying."""
+    machine = hardware.detect()
+    room = machine.memory
+    if choose_device(model.options) == "cuda":
+        room += sum(gpu.memory for gpu in machine.accelerators)
+    if (need := _weights_memory(model)) > room and "offload_folder" not in model.options.engine_args:
+        raise LocalbenchError(
+            f"{model.name} needs about {wording.size(need)} for its weights, and this machine "
+            f"has {wording.size(room)}. {_SMALLER}"
+        )
+
+
+def load_network(model: Model, config: Any, vocabulary_size: int, emit: Emit) -> Any:
+    dtype = getattr(torch, str(model.identity["dtype"]))
+    arguments = {"dtype": dtype, **_placement(model), **_quantization(model, dtype)}
+    arguments |= model.options.engine_args
+    if isinstance(limits := arguments.get("max_memory"), dict):
+        arguments["max_memory"] = {int(k) if str(k).isdigit() else k: v for k, v in limits.items()}
+    text_only = type(config) in transformers.MODEL_FOR_CAUSAL_LM_MAPPING or hasattr(
+        config, "auto_map"
+    )
+    loader = (
+        transformers.AutoModelForCausalLM if text_only else transformers.AutoModelForImageTextToText
+    )
+    with _explained(model):
+        network, report = loader.from_pretrained(
+            model.checkpoints[0].folder,
+            trust_remote_code=model.spec.trust_remote_code,
+            output_loading_info=True,
+            **arguments,
+        )
+        if missing := sorted(report["missing_keys"]):
+            raise InputError(
+                f"{model.name} lacks {wording.count(len(missing), 'weight')}, such as "
+                f"{missing[0]}, which would be random. Save or download the checkpoint again."
+            )
+        places = set(getattr(network, "hf_device_map", {}).values())
+        if len(places) > 1 and places & {"cpu", "disk"}:
+            emit(Notice(f"{model.name} overflows the GPU and will be slow. {_SMALLER}", True))
+        if len(model.checkpoints) > 1:
+            network = _with_adapter(network, model, vocabulary_size)
+    return network.eval()
+
+
+def _with_adapter(network: Any, model: Model, vocabulary_size: int) -> Any:
+    import peft
+
+    adapter = model.checkpoints[1]
+    if vocabulary_size > network.get_input_embeddings().num_embeddings:
+        network.resize_token_embeddings(vocabulary_size, mean_resizing=False)
+    with warnings.catch_warnings():
+        # PEFT only warns when the names do not match, and then the adapter changes nothing.
+        warnings.filterwarnings("error", message=".*missing adapter keys.*")
+        adapted = peft.PeftModel.from_pretrained(network, str(adapter.folder))
+    if adapted.active_peft_config.is_prompt_learning:
+        raise InputError(f"{adapter.origin} is a prompt-tuning adapter. Give a LoRA adapter.")
+    # At lower precision, merging would round away much of what the adapter learned.
+    if model.identity["dtype"] == "float32" and not getattr(network, "is_quantized", False):
+        return adapted.merge_and_unload()
+    return adapted.get_base_model()
+
+
+def _weights_memory(model: Model) -> float:
+    quantization = model.options.quantization
+    dtype = "bfloat16" if quantization else str(model.identity["dtype"])
+    return loaded_size(model.checkpoints[0], dtype) * _SHARE_WHEN_QUANTIZED[quantization]
+
+
+def _placement(model: Model) -> dict[str, Any]:
+    device = choose_device(model.options)
+    if device != "cuda":
+        return {"device_map": {"": device}}
+    indexes = model.options.gpus or range(torch.cuda.device_count())
+    free = {index: torch.cuda.mem_get_info(index)[0] for index in indexes}
+    roomiest = max(free, key=lambda index: free[index])
+    # Layers on several GPUs run one after another, so spread only for want of room.
+    if _weights_memory(model) < (0.9 if len(free) == 1 else 0.7) * free[roomiest]:
+        return {"device_map": {"": roomiest}}
+    limits = {index: int(0.85 * room) for index, room in free.items()}
+    return {"device_map": "auto", "max_memory": {**limits, "cpu": hardware.free_memory()}}
+
+
+def _quantization(model: Model, dtype: torch.dtype) -> dict[str, Any]:
+    if model.options.quantization is None:
+        return {}
+    settings = (
+        {"load_in_8bit": True}
+        if model.options.quantization == "int8"
+        else {"load_in_4bit": True, "bnb_4bit_quant_type": "nf4", "bnb_4bit_compute_dtype": dtype}
+    )
+    return {"quantization_config": transformers.BitsAndBytesConfig(**settings)}
+
+
+@contextmanager
+def _explained(model: Model) -> Iterator[None]:
+    try:
+        yield
+    except LocalbenchError:
+        raise
+    except (torch.OutOfMemoryError, MemoryError):
+        raise LocalbenchError(f"{model.name} does not fit in the free memory. {_SMALLER}") from None
+    except Exception as error:
+        if "trust_remote_code" in str(error):
+            raise InputError(
+                f"{model.name} brings Python code of its own, which would run on this machine. "
+                "If you have read it and trust it, add --trust-remote-code."
+            ) from None
+        raise InputError(
+            f"transformers {transformers.__version__} cannot load {model.name}: "
+            f"{wording.one_line(error)}. Check that its files are whole and belong together; "
+            "a new architecture may need a newer transformers."
+        ) from None

@@ -1,0 +1,20 @@
+"""How much memory the attention cache may take."""
+
+import psutil
+import torch
+
+from localbench.models import hardware
+
+_LEAST_ON_A_PROCESSOR = 2_500_000_000
+
+
+def cache_budget(device: torch.device) -> int:
+    """Planned ahead, because some systems swap or kill rather than refuse an allocation."""
+    if device.type == "cuda":
+        torch.cuda.empty_cache()
+        return int(0.7 * torch.cuda.mem_get_info(device)[0])
+    if device.type == "mps":
+        return max(0, torch.mps.recommended_max_memory() - torch.mps.driver_allocated_memory()) // 2
+    # Once the cache outweighs the model, reading it is the work, and more rows gain little.
+    useful = max(_LEAST_ON_A_PROCESSOR, psutil.Process().memory_info().rss)
+    return max(0, min(useful, hardware.free_memory() // 2))

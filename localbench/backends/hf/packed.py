@@ -1,0 +1,165 @@
+"""Continuous batching with no padding: rows join and leave at any step.
+
+A slot keeps its tokens after its row has left, so a later turn continues from the earlier one,
+and instructions that many prompts share are computed once.
+"""
+
+import itertools
+import os
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from typing import Any
+
+import torch
+import transformers
+
+from localbench.backends.hf.batcher import Step
+from localbench.backends.hf.memory import cache_budget
+from localbench.backends.hf.rows import Row
+from localbench.backends.hf.slots import Layout, SlotCache
+
+# Architectures in which only plain or sliding attention mixes tokens. Each has a test against
+# `generate`; all others take the padded runner.
+ARCHITECTURES = frozenset(
+    "gemma gemma3 gemma3_text gemma4 gemma4_text granite llama mistral mixtral olmo2 phi3 qwen2 "
+    "qwen3 qwen3_moe smollm3".split()
+)
+
+_CAPACITY_STEP = 256
+_ATTENTION_NAMES = (f"localbench_slots_{number}" for number in itertools.count())
+
+
+@dataclass(eq=False)
+class _Slot:
+    tokens: list[int] = field(default_factory=list)  # those whose keys and values it holds
+    row: Row | None = None
+    last_used: int = -1
+
+
+class PackedRunner:
+    def __init__(self, network: Any, *, row_by_row: bool | None = None) -> None:
+        on_cpu = network.device.type == "cpu"
+        self._network = network
+        self._piece = 512 if on_cpu else 2048
+        self._cache = SlotCache(row_by_row=on_cpu if row_by_row is None else row_by_row)
+        self._slots: list[_Slot] = []
+        self._clock = 0
+        name = next(_ATTENTION_NAMES)
+        transformers.AttentionInterface.register(name, self._cache.attend)
+        network.set_attn_implementation(name)
+        self.token_budget = self._measure_budget()
+
+    def reset(self) -> None:
+        self._cache.clear()
+        self._slots = []
+
+    def advance(self, rows: Sequence[Row]) -> Step:
+        self._clock += 1
+        running = self._schedule(rows)
+        decoding, reading = [], None
+        for index, slot in enumerate(self._slots):
+            if slot.row in running and slot.row:
+                if len(slot.row.tokens) - len(slot.tokens) == 1:
+                    decoding.append((index, slot, slot.row))
+                else:
+                    reading = (index, slot, slot.row)
+
+        tokens = [row.tokens[-1] for _, _, row in decoding]
+        positions = [len(slot.tokens) for _, slot, _ in decoding]
+        ready = [row for _, _, row in decoding]
+        wanted = list(range(len(decoding)))
+        for _, slot, row in decoding:
+            slot.tokens.append(row.tokens[-1])
+        layout = Layout([index for index, _, _ in decoding], positions)
+        if reading:
+            index, slot, row = reading
+            piece = range(len(slot.tokens), min(len(slot.tokens) + self._piece, len(row.tokens)))
+            layout = Layout(layout.slots, positions, index, piece)
+            tokens += row.tokens[piece.start : piece.stop]
+            slot.tokens += row.tokens[piece.start : piece.stop]
+            if piece.stop == len(row.tokens):
+                ready.append(row)
+                wanted.append(len(tokens) - 1)
+        logits = self._forward(tokens, layout, wanted or [0])
+        return Step(ready, logits[: len(ready)], len(tokens))
+
+    def _forward(self, tokens: list[int], layout: Layout, wanted: list[int]) -> Any:
+        self._cache.layout = layout
+        device = self._network.device
+        return self._network(
+            input_ids=torch.tensor([tokens], device=device),
+            position_ids=torch.tensor([[*layout.positions, *layout.prompt]], device=device),
+            logits_to_keep=torch.tensor(wanted),
+            use_cache=False,
+        ).logits[0]
+
+    def _schedule(self, rows: Sequence[Row]) -> set[Row]:
+        """Give slots to the first rows, as far as memory allows and one new row at a time."""
+        held = {slot.row: slot for slot in self._slots if slot.row}
+        running: list[Row] = []
+        capacity, newcomer, reading = 0, None, False
+        for row in rows:
+            slot = held.get(row)
+            if slot is None and (newcomer or reading):
+                continue
+            # A new row must fit with room to grow, or it would soon be read in vain.
+            growth = 0 if slot or row.labels else min(row.request.max_tokens, _CAPACITY_STEP)
+            needed = max(capacity, -(-(len(row.tokens) + growth) // _CAPACITY_STEP) * _CAPACITY_STEP)
+            if running and needed * (len(running) + 1) > self.token_budget:
+                break
+            running.append(row)
+            capacity = needed
+            if slot is None:
+                newcomer = row
+            else:
+                reading = reading or len(row.tokens) - len(slot.tokens) > 1
+
+        chosen = set(running)
+        for index, slot in enumerate(self._slots):
+            if slot.row and slot.row not in chosen:
+                if slot.row.error:
+                    self._cache.wipe(index)
+                    slot.tokens = []
+                slot.row, slot.last_used = None, self._clock
+        self._make_room(len(running), capacity)
+        if newcomer:
+            self._admit(newcomer)
+        return chosen
+
+    def _make_room(self, rows: int, capacity: int) -> None:
+        cache = self._cache
+        if rows <= cache.slots and capacity <= cache.capacity:
+            return
+        if max(capacity, cache.capacity) * rows <= self.token_budget:
+            capacity = max(capacity, cache.capacity)
+        wanted = cache.slots if rows <= cache.slots else max(rows, 2 * cache.slots)
+        count = max(rows, min(wanted, self.token_budget // capacity))
+        kept = sorted(enumerate(self._slots), key=lambda x: (x[1].row is None, -x[1].last_used))
+        kept = kept[:count]
+        for _, slot in kept:
+            del slot.tokens[capacity:]
+        cache.resize(count, capacity, [(index, len(slot.tokens)) for index, slot in kept])
+        self._slots = [slot for _, slot in kept] + [_Slot() for _ in range(count - len(kept))]
+
+    def _admit(self, row: Row) -> None:
+        # The last token is always computed, because its logits are what is wanted.
+        prompt = row.tokens[:-1]
+        shared = [len(os.path.commonprefix([slot.tokens, prompt])) for slot in self._slots]  # type: ignore[list-item]
+        source = max(range(len(shared)), key=lambda i: (shared[i], self._slots[i].row is None))
+        target = source
+        # A slot that mostly holds something else may be about to serve its own next turn.
+        if self._slots[source].row or 2 * shared[source] <= len(self._slots[source].tokens):
+            free = (index for index, slot in enumerate(self._slots) if slot.row is None)
+            target = min(free, key=lambda index: self._slots[index].last_used)
+        if target != source:
+            self._cache.copy(source, target, shared[source])
+        self._slots[target] = _Slot(prompt[: shared[source]], row)
+
+    @torch.inference_mode()
+    def _measure_budget(self) -> int:
+        """The tokens that the cache may hold, from what one token takes on each device."""
+        self._cache.resize(1, 1, [])
+        self._forward([0], Layout([0], [0]), [0])
+        sizes = self._cache.bytes_per_token()
+        self.reset()
+        return min(cache_budget(device) // size for device, size in sizes.items())

@@ -1,0 +1,102 @@
+"""One request on its way through the batch: its tokens, its limits and why it ended."""
+
+import random
+from collections import deque
+from collections.abc import Callable, Collection, Sequence
+from dataclasses import dataclass
+
+from localbench.backends.protocol import Request
+from localbench.backends.reasoning import Markers, opened_by
+from localbench.errors import TooLongError, TurnError
+
+# No reasoning marker takes more tokens than this, even spelled letter by letter.
+_MARKER_TOKENS = 32
+
+
+@dataclass(frozen=True)
+class Vocabulary:
+    encode: Callable[[str], list[int]]
+    decode: Callable[[Sequence[int]], str]
+    stop_tokens: Collection[int]
+    context: int
+
+
+class Row:
+    def __init__(
+        self,
+        request: Request,
+        prompt: list[int],
+        vocabulary: Vocabulary,
+        *,
+        reasoning: Markers | None = None,
+        labels: Sequence[int] = (),
+    ) -> None:
+        """`reasoning` is given where the prompt ends inside the model's reasoning."""
+        self.request = request
+        self.tokens = list(prompt)
+        self.prompt_length = len(prompt)
+        self.labels = labels
+        # Mixing in the messages keeps questions independent of each other under one seed.
+        self.random = random.Random(repr((request.seed, [x.content for x in request.messages])))
+
+        self.done = False
+        self.cut_off = False
+        self.error: TurnError | None = None
+        self.probabilities: list[float] = []
+
+        self._vocabulary = vocabulary
+        self._budget = 0 if request.thinking is False else request.reasoning_budget
+        self._reasoning = reasoning if self._budget is not None else None
+        self._answer_start = len(prompt)
+        self._forced: deque[int] = deque()
+        if len(prompt) >= vocabulary.context:
+            self._overflow()
+        self._close_spent_reasoning()
+
+    @property
+    def written(self) -> list[int]:
+        return self.tokens[self.prompt_length :]
+
+    def accept(self, token: int) -> None:
+        if self._forced:
+            self.tokens.append(self._forced.popleft())
+            self._answer_start = len(self.tokens)
+        elif token in self._vocabulary.stop_tokens:
+            self.done = True
+            return
+        else:
+            self.tokens.append(token)
+            if self._budget is not None:
+                self._follow_reasoning()
+        answer_length = 0 if self._reasoning else len(self.tokens) - self._answer_start
+        if answer_length >= self.request.max_tokens:
+            self.done = self.cut_off = True
+        elif len(self.tokens) >= self._vocabulary.context:
+            self._overflow()
+
+    def fail(self, error: TurnError) -> None:
+        self.done, self.error = True, error
+
+    def _follow_reasoning(self) -> None:
+        written = len(self.tokens) - self.prompt_length
+        could_begin = self._answer_start == self.prompt_length and written <= _MARKER_TOKENS
+        if not (self._reasoning or could_begin):
+            return
+        tail = self._vocabulary.decode(self.tokens[-min(written, _MARKER_TOKENS) :])
+        self._reasoning = self._reasoning or opened_by(tail)
+        if self._reasoning and self._reasoning.closing in tail:
+            self._reasoning, self._answer_start = None, len(self.tokens)
+        self._close_spent_reasoning()
+
+    def _close_spent_reasoning(self) -> None:
+        if self._reasoning and len(self.tokens) - self.prompt_length >= (self._budget or 0):
+            self._forced.extend(self._vocabulary.encode(self._reasoning.exit))
+            self._reasoning, self._answer_start = None, len(self.tokens)
+
+    def _overflow(self) -> None:
+        self.fail(
+            TooLongError(
+                f"the conversation does not fit the context of {self._vocabulary.context:,} "
+                "tokens; lower --max-tokens, raise the context option, or use a model with more"
+            )
+        )

@@ -1,0 +1,71 @@
+"""How thinking models mark their reasoning, and telling it from the answer."""
+
+import re
+from dataclasses import dataclass
+
+
+@dataclass(frozen=True)
+class Markers:
+    opening: str
+    closing: str
+    # What to write, inside the reasoning, to make the model answer.
+    exit: str
+
+
+HARMONY = Markers(
+    "<|channel|>analysis<|message|>",
+    "<|channel|>final<|message|>",
+    "<|end|><|start|>assistant<|channel|>final<|message|>",
+)
+MARKERS = (
+    Markers("<think>", "</think>", "\n</think>\n\n"),
+    Markers("<seed:think>", "</seed:think>", "</seed:think>"),
+    Markers("[THINK]", "[/THINK]", "[/THINK]"),
+    Markers("<|channel>thought", "<channel|>", "<channel|>"),
+    HARMONY,
+)
+
+_HARMONY_MESSAGE = re.compile(
+    r"<\|channel\|>(\w+).*?(?:<\|message\|>(.*?))?(?=<\|(?:end|return|call|channel)\|>|\Z)",
+    re.DOTALL,
+)
+# What is left of Harmony's channels when a server drops its special tokens.
+_BARE_HARMONY = re.compile(r"analysis(.*?)assistantfinal(.*)", re.DOTALL)
+
+
+def left_open(prompt: str) -> Markers | None:
+    """The markers of the reasoning that a chat template began on the model's behalf."""
+    return next((found for found in MARKERS if prompt.rstrip().endswith(found.opening)), None)
+
+
+def opened_by(text: str) -> Markers | None:
+    return next((found for found in MARKERS if text.lstrip().startswith(found.opening)), None)
+
+
+def split_reasoning(text: str) -> tuple[str, str]:
+    """The reasoning and the answer. Text with no reasoning comes back untouched."""
+    start = text.lstrip().removeprefix("<|start|>assistant")
+    if start.startswith("<|channel|>"):
+        messages = _HARMONY_MESSAGE.findall(start)
+        answer = "".join(body for channel, body in messages if channel == "final")
+        reasoning = "\n".join(body for channel, body in messages if channel != "final")
+        return reasoning.strip(), answer.strip()
+    if bare := _BARE_HARMONY.fullmatch(start):
+        return bare[1].strip(), bare[2].strip()
+
+    thoughts = []
+    while markers := opened_by(text) or (None if thoughts else _only_closed(text)):
+        thought, _, text = text.lstrip().removeprefix(markers.opening).partition(markers.closing)
+        thoughts.append(thought.strip())
+        # A model whose reasoning was closed for it often closes it once more.
+        text = text.strip().removeprefix(markers.closing).strip()
+    return "\n".join(thoughts).strip(), text
+
+
+def _only_closed(text: str) -> Markers | None:
+    """Reasoning that the template opened. An answer that quotes both markers is not that."""
+    for markers in MARKERS:
+        before, closing, _ = text.partition(markers.closing)
+        if closing and markers.opening not in before and not before.endswith("`"):
+            return markers
+    return None

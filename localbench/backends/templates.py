@@ -1,0 +1,133 @@
+"""Chat templates: from messages to the tokens that a model was trained to expect."""
+
+import json
+import re
+from collections.abc import Callable, Collection, Mapping, Sequence
+from datetime import datetime
+from typing import Any, NoReturn
+
+import jinja2
+from jinja2.sandbox import ImmutableSandboxedEnvironment
+
+from localbench import wording
+from localbench.backends.protocol import Message, Request
+from localbench.backends.reasoning import HARMONY, left_open
+from localbench.errors import InputError, RejectedError
+
+# Some templates print the date. A fixed one keeps the prompt the same from day to day.
+_TODAY = datetime(2026, 1, 1)
+# A Unicode noncharacter, set inside special tokens' text to keep it from being read as one.
+_BREAK = "\ufdd0"
+# Marks the assistant's tokens for training, and renders as nothing.
+_GENERATION_TAG = re.compile(r"(\{%-?\s*)(end)?generation(\s*-?%\})")
+
+
+class ChatTemplate:
+    def __init__(
+        self,
+        source: str,
+        *,
+        encode: Callable[[str], list[int]],
+        variables: Mapping[str, str],
+        special_tokens: Collection[str],
+    ) -> None:
+        """`encode` must add no token of its own: writing the BOS is the template's job."""
+        self.source = source
+        self._encode = encode
+        self._variables = variables
+        longest_first = sorted((x for x in special_tokens if len(x) > 1), key=len, reverse=True)
+        self._special = re.compile("|".join(map(re.escape, longest_first)) or "(?!)")
+        try:
+            self._template = _compile(source)
+            works = "\0question" in self._render([Message("user", "\0question")])
+        except Exception as error:
+            raise InputError(
+                f"The chat template does not render: {wording.one_line(error)}. "
+                "Give a working one with --set chat_template=FILE."
+            ) from None
+        if not works:
+            raise InputError(
+                "The chat template leaves out the user's message. "
+                "Give a working one with --set chat_template=FILE."
+            )
+        self._takes_system = self._keeps_system_message()
+
+    def prompt(self, request: Request) -> str:
+        """The request as text, for `tokenize`."""
+        messages = [Message(x.role, self._as_plain_text(x.content)) for x in request.messages]
+        if messages[0].role == "system" and not self._takes_system:
+            system, first, *rest = messages
+            messages = [Message("user", f"{system.content}\n\n{first.content}"), *rest]
+        thinking = False if request.prefill else request.thinking
+        switch = {} if thinking is None else {"enable_thinking": thinking, "thinking": thinking}
+        try:
+            text = self._render(messages, **switch)
+        except Exception as error:
+            reason = wording.one_line(error)
+            raise RejectedError(f"the chat template refused the conversation: {reason}") from None
+        if thinking is False:
+            if markers := left_open(text):
+                text += markers.exit
+            elif text.endswith("<|start|>assistant"):
+                text += HARMONY.closing
+        return text + self._as_plain_text(request.prefill)
+
+    def tokenize(self, prompt: str) -> list[int]:
+        first, *rest = prompt.split(_BREAK)
+        tokens = self._encode(first)
+        for piece in rest:
+            tokens += self.continuation(piece)
+        return tokens
+
+    def continuation(self, text: str, after: str = "\n") -> list[int]:
+        """The tokens of text in mid-prompt: some tokenizers add a space at the very start."""
+        anchor, tokens = self._encode(after), self._encode(after + text)
+        return tokens[len(anchor) :] if tokens[: len(anchor)] == anchor else self._encode(text)
+
+    def end_of_turn(self) -> str | None:
+        """The special token that the template writes after an answer."""
+        messages = [Message("user", "question"), Message("assistant", "\0answer")]
+        try:
+            text = self._render(messages, add_generation_prompt=False)
+        except Exception:
+            return None
+        found = self._special.match(text.partition("\0answer")[2].lstrip())
+        return found[0] if found else None
+
+    def _as_plain_text(self, text: str) -> str:
+        return self._special.sub(lambda found: found[0][0] + _BREAK + found[0][1:], text)
+
+    def _keeps_system_message(self) -> bool:
+        opening = [Message("system", "\0system"), Message("user", "question")]
+        longer = [*opening, Message("assistant", "answer"), Message("user", "follow-up")]
+        try:
+            return all("\0system" in self._render(messages) for messages in (opening, longer))
+        except Exception:
+            return False
+
+    def _render(self, messages: Sequence[Message], **switches: bool) -> str:
+        return self._template.render(
+            {"add_generation_prompt": True, "tools": None, "documents": None},
+            messages=[{"role": message.role, "content": message.content} for message in messages],
+            **self._variables,
+            **switches,
+        )
+
+
+def _compile(source: str) -> jinja2.Template:
+    """With the settings and helpers that transformers gives to templates."""
+
+    def raise_exception(message: str) -> NoReturn:
+        raise jinja2.TemplateError(message)
+
+    def to_json(value: object, ensure_ascii: bool = False, **options: Any) -> str:
+        return json.dumps(value, ensure_ascii=ensure_ascii, **options)
+
+    environment = ImmutableSandboxedEnvironment(
+        trim_blocks=True, lstrip_blocks=True, extensions=["jinja2.ext.loopcontrols"]
+    )
+    environment.filters["tojson"] = to_json
+    environment.globals.update(raise_exception=raise_exception, strftime_now=_TODAY.strftime)
+    return environment.from_string(
+        _GENERATION_TAG.sub(lambda tag: tag[1] + ("endif" if tag[2] else "if true") + tag[3], source)
+    )

@@ -1,0 +1,63 @@
+"""The process that holds one loaded model. It ends when its parent's pipe closes."""
+
+import asyncio
+import os
+import pickle
+import sys
+import threading
+from typing import Any, BinaryIO
+
+from localbench import wording
+from localbench.backends.process import HEADER_SIZE, frame
+from localbench.backends.registry import find_engine
+from localbench.errors import LocalbenchError
+
+
+def _receive(pipe: BinaryIO) -> Any:
+    length = int.from_bytes(pipe.read(HEADER_SIZE))
+    data = pipe.read(length)
+    if not length or len(data) < length:
+        # The parent is gone, perhaps by SIGKILL. Leave at once, even in mid-computation.
+        os._exit(0)
+    return pickle.loads(data)
+
+
+async def _serve(requests: BinaryIO, replies: BinaryIO) -> None:
+    loop = asyncio.get_running_loop()
+    calls: asyncio.Queue[Any] = asyncio.Queue()
+    model = _receive(requests)
+
+    def listen() -> None:
+        while True:
+            loop.call_soon_threadsafe(calls.put_nowait, _receive(requests))
+
+    def send(number: int | None, value: object) -> None:
+        replies.write(frame((number, value)))
+        replies.flush()
+
+    async def answer(number: int, method: str, arguments: tuple[object, ...]) -> None:
+        try:
+            send(number, await getattr(backend, method)(*arguments))
+        except LocalbenchError as error:
+            send(number, error)
+        except Exception as error:
+            reason = f"{type(error).__name__}: {wording.one_line(error)}"
+            send(number, LocalbenchError(f"The engine failed on {model.name}. {reason}."))
+
+    threading.Thread(target=listen, daemon=True).start()
+    backend = find_engine(model.spec.engine).create(model, lambda event: send(None, event))
+    async with asyncio.TaskGroup() as tasks:
+        while True:
+            tasks.create_task(answer(*await calls.get()))
+
+
+def main() -> None:
+    # Engines print and prompt. Keep both pipes for ourselves, and give them the log and nothing.
+    requests, replies = os.fdopen(os.dup(0), "rb"), os.fdopen(os.dup(1), "wb")
+    os.dup2(os.open(os.devnull, os.O_RDONLY), sys.stdin.fileno())
+    os.dup2(sys.stderr.fileno(), sys.stdout.fileno())
+    asyncio.run(_serve(requests, replies))
+
+
+if __name__ == "__main__":
+    main()

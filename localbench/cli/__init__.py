@@ -1,0 +1,1 @@
+"""Commands: each parses its options, calls a workflow and draws the result."""

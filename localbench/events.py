@@ -1,0 +1,31 @@
+"""What the work reports as it goes. Only the command line turns these into output."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Literal
+
+
+@dataclass(frozen=True)
+class Notice:
+    text: str
+    warning: bool = False
+
+
+@dataclass(frozen=True)
+class Progress:
+    task: str
+    done: int
+    total: int
+    unit: Literal["turns", "bytes"] = "turns"
+
+
+@dataclass(frozen=True)
+class Tokens:
+    """Tokens that an engine has read and written since its last such event."""
+
+    read: int
+    written: int
+
+
+Event = Notice | Progress | Tokens
+Emit = Callable[[Event], None]

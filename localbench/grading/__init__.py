@@ -1,0 +1,1 @@
+"""How good an answer is: judge prompts, verdicts and the judge itself."""

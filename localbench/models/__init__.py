@@ -1,0 +1,1 @@
+"""What is measured: specs, options, checkpoints and the hardware that they run on."""

@@ -1,0 +1,92 @@
+"""A model's files, in a folder or in the Hub's cache, and the identity of their content."""
+
+import hashlib
+import time
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from localbench.errors import InputError
+from localbench.files import digest, read_json, recall, remember, without_home
+
+_WEIGHTS = (".safetensors", ".bin")
+_SETTINGS = (".json", ".jinja", ".model", ".tiktoken", ".txt", ".py")
+# Written by trainers, and never read when the model answers.
+_TRAINING = ("trainer_state", "training_args", "optimizer", "scheduler", "rng_state")
+
+
+@dataclass(frozen=True)
+class Checkpoint:
+    origin: str  # a Hub id, or a path
+    revision: str  # a commit, or a hash of the content
+    folder: Path
+    sizes: Mapping[str, int]
+    on_hub: bool = False
+
+    def settings(self, name: str) -> dict[str, Any]:
+        """One of its JSON files; empty where it has none of that name."""
+        found = read_json(self.folder / name) if name in self.sizes else {}
+        if not isinstance(found, dict):
+            raise InputError(f"{name} of {self.origin} is damaged. Save or download it again.")
+        return found
+
+    def weights_size(self) -> int:
+        return sum(size for name, size in self.sizes.items() if is_weights(name))
+
+    def missing(self) -> list[str]:
+        return [name for name in self.sizes if not (self.folder / name).exists()]
+
+    def download_size(self) -> int:
+        return sum(self.sizes[name] for name in self.missing())
+
+
+def is_weights(name: str) -> bool:
+    return name.endswith(_WEIGHTS)
+
+
+def needed_files(names: Iterable[str]) -> list[str]:
+    """Those of a repository's or folder's files that loading reads."""
+    names = [
+        name
+        for name in names
+        if "/" not in name and not name.startswith(_TRAINING) and not name.endswith("_results.json")
+    ]
+    weights = [name for name in names if name.startswith(("model", "adapter_model"))]
+    weights = [name for name in weights if name.endswith(".safetensors")] or [
+        name
+        for name in names
+        if name.startswith(("pytorch_model", "adapter_model")) and name.endswith(".bin")
+    ]
+    return sorted(weights + [name for name in names if name.endswith(_SETTINGS)])
+
+
+def file_sizes(folder: Path) -> dict[str, int]:
+    names = needed_files(path.name for path in folder.iterdir() if path.is_file())
+    return {name: (folder / name).stat().st_size for name in names}
+
+
+def open_folder(folder: Path) -> Checkpoint:
+    folder = folder.expanduser().resolve()
+    if not folder.is_dir():
+        raise InputError(
+            f"{folder} is not a folder. Give the folder that holds the model's config.json."
+        )
+    sizes = file_sizes(folder)
+    content = digest({name: _hash_file(folder / name) for name in sizes})
+    return Checkpoint(without_home(folder), content, folder, sizes)
+
+
+def _hash_file(path: Path) -> str:
+    """The file's SHA-256, remembered until the file changes: weights take minutes to read."""
+    status = path.stat()
+    key = digest(str(path), status.st_size, status.st_ino, status.st_mtime_ns, status.st_ctime_ns)
+    if known := recall("hashes", key):
+        return str(known)
+    # A file written within the clock's resolution could change again under the same times.
+    settled = time.time() - status.st_ctime > 2
+    with path.open("rb") as file:
+        found = hashlib.file_digest(file, "sha256").hexdigest()
+    if settled:
+        remember("hashes", key, found)
+    return found

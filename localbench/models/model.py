@@ -1,0 +1,52 @@
+"""A model whose identity is settled: everything needed to key its results and to start it."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from functools import cached_property
+
+from pydantic import JsonValue
+
+from localbench.files import digest
+from localbench.models.checkpoint import Checkpoint
+from localbench.models.options import Options
+
+
+@dataclass(frozen=True)
+class Spec:
+    """What the user asked for."""
+
+    name: str
+    engine: str
+    target: str
+    options: Options = field(default_factory=Options)
+    trust_remote_code: bool = False
+
+
+@dataclass(frozen=True)
+class Model:
+    spec: Spec
+    # All that can change the output, and nothing else: no name, path or concurrency.
+    identity: Mapping[str, JsonValue]
+    # Where it comes from and how it runs, in a few words, with no secret.
+    description: str
+    # Whether localbench loads it, in a process of its own, rather than calling a server.
+    local: bool
+    parallel: int
+    checkpoints: tuple[Checkpoint, ...] = ()
+    # The sampling that its authors advise, as options. A server applies its own.
+    recommended: Mapping[str, float] = field(default_factory=dict)
+
+    @property
+    def name(self) -> str:
+        return self.spec.name
+
+    @property
+    def options(self) -> Options:
+        return self.spec.options
+
+    @cached_property
+    def fingerprint(self) -> str:
+        return digest(self.spec.engine, self.identity)
+
+    def download_size(self) -> int:
+        return sum(checkpoint.download_size() for checkpoint in self.checkpoints)

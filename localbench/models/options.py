@@ -1,0 +1,68 @@
+"""The options of one model: the keys of a `models.yaml` entry, and of `--set`."""
+
+from pathlib import Path
+from typing import Annotated, Literal
+
+from pydantic import BaseModel, ConfigDict, Field, JsonValue, NonNegativeInt, PositiveInt
+
+# Options whose values are text even when they look like a number or a switch.
+TEXT_OPTIONS = ("revision", "adapter", "chat_template", "system", "api_key_env")
+
+SAMPLING_OPTIONS = (
+    "temperature",
+    "top_p",
+    "top_k",
+    "min_p",
+    "repetition_penalty",
+    "presence_penalty",
+)
+
+
+class Options(BaseModel):
+    model_config = ConfigDict(frozen=True, extra="forbid", allow_inf_nan=False)
+
+    # What is loaded
+    revision: str | None = None
+    dtype: Literal["auto", "float32", "bfloat16", "float16"] = "auto"
+    quantization: Literal["int8", "nf4"] | None = None
+    adapter: str | None = None
+    chat_template: str | None = None
+    engine_args: dict[str, JsonValue] = {}
+
+    # What is asked
+    system: str | None = None
+    max_tokens: PositiveInt | None = None
+    thinking: bool | None = None
+    reasoning_budget: NonNegativeInt | None = None
+    sampling: Literal["suite", "recommended"] = "suite"
+    temperature: Annotated[float, Field(ge=0)] | None = None
+    top_p: Annotated[float, Field(gt=0, le=1)] | None = None
+    top_k: NonNegativeInt | None = None
+    min_p: Annotated[float, Field(ge=0, le=1)] | None = None
+    repetition_penalty: Annotated[float, Field(gt=0)] | None = None
+    presence_penalty: Annotated[float, Field(ge=-2, le=2)] | None = None
+
+    # How it runs
+    device: Literal["auto", "cuda", "mps", "cpu"] = "auto"
+    gpus: tuple[NonNegativeInt, ...] = ()
+    context: PositiveInt | None = None
+    parallel: PositiveInt | None = None
+    api_key_env: str | None = None
+    timeout: Annotated[float, Field(gt=0)] = 300
+    retries: NonNegativeInt = 4
+
+    def changed(self, *names: str) -> dict[str, JsonValue]:
+        """Those of the named options that are not at their defaults."""
+        return self.model_dump(mode="json", include=set(names), exclude_defaults=True)
+
+
+def anchor(text: str, folder: Path) -> str:
+    """`text` as an absolute path if it names one from `folder`; else as it is."""
+    if "\n" in text or "{" in text or "://" in text or len(text) > 250:
+        return text
+    path = folder / Path(text).expanduser()
+    return str(path.absolute()) if looks_like_path(text) or path.exists() else text
+
+
+def looks_like_path(text: str) -> bool:
+    return text.startswith((".", "~")) or Path(text).is_absolute()

@@ -1,0 +1,85 @@
+"""From the words on the command line to an engine, a target and a name."""
+
+import os
+import re
+from collections import Counter
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+from localbench.errors import InputError, suggest
+from localbench.models.config import Config
+from localbench.models.model import Spec
+from localbench.models.options import Options, looks_like_path
+
+_PREFIX = re.compile(r"([a-z][a-z0-9_-]+):(.*)", re.DOTALL)
+_SERVED = re.compile(r"(.*?)@(https?://.*)", re.DOTALL)
+
+
+def parse_spec(
+    text: str, config: Config, overrides: Mapping[str, Any], *, trust_remote_code: bool = False
+) -> Spec:
+    """`overrides` holds checked options, which beat those of the entry that `text` names."""
+    entry = config.models.get(text)
+    written = entry.model_dump(exclude={"model"}) if entry else {}
+    options = Options(**{**written, **overrides})
+    engine, target = _engine_and_target(entry.model if entry else text, config)
+    name = text if entry else _name(engine, target)
+    if options.adapter and not entry:
+        name += "+" + _name("hf", options.adapter)
+    return Spec(name, engine, target, options, trust_remote_code)
+
+
+def split_served(target: str) -> tuple[str, str | None]:
+    """`NAME@URL` as its two parts. A name may hold an `@` of its own."""
+    match = _SERVED.fullmatch(target)
+    return (match[1], match[2]) if match else (target, None)
+
+
+def is_local(target: str) -> bool:
+    return looks_like_path(target) or os.path.exists(target)
+
+
+def _engine_and_target(text: str, config: Config) -> tuple[str, str]:
+    if text.startswith(("http://", "https://")):
+        raise InputError(
+            "A URL alone names no model. Write openai:NAME@URL for a server, or org/repo for a "
+            "model on the Hugging Face Hub."
+        )
+    if (match := _PREFIX.fullmatch(text)) and not is_local(text):
+        engine, target = match[1], match[2].strip()
+    elif "/" in text or is_local(text) or text.lower().endswith(".gguf"):
+        engine, target = "hf", text
+    else:
+        raise InputError(
+            f"'{text}' is not a folder, a Hub id (org/repo) or an entry of models.yaml. For a "
+            f"model on a server, write openai:{text} or openai:{text}@URL. "
+            + suggest(text, config.models)
+        )
+    if not target:
+        raise InputError(f"'{text}' names no model. Add one after the colon.")
+    if engine == "hf" and re.search(r"\.gguf$|gguf:\w+$|:I?Q\d\w*$", target, re.IGNORECASE):
+        raise InputError(
+            f"{target} is a GGUF model, which localbench does not load. Serve it with "
+            "llama-server and use openai:NAME@http://localhost:8080/v1."
+        )
+    return engine, target
+
+
+def _name(engine: str, target: str) -> str:
+    if engine != "hf":
+        return split_served(target)[0]
+    if not is_local(target):
+        return target
+    path = Path(os.path.abspath(Path(target).expanduser()))
+    if path.is_relative_to(Path.cwd()) and path != Path.cwd():
+        return path.relative_to(Path.cwd()).as_posix()
+    return "/".join(path.parts[1:][-2:])
+
+
+def with_distinct_names(specs: Sequence[Spec]) -> list[Spec]:
+    """The specs without repeats; those that would share a name go by their whole target."""
+    unique = [spec for index, spec in enumerate(specs) if spec not in specs[:index]]
+    uses = Counter(spec.name for spec in unique)
+    return [replace(spec, name=spec.target) if uses[spec.name] > 1 else spec for spec in unique]

@@ -1,0 +1,1 @@
+"""What is asked: questions, their references and the prompts that grade them."""

@@ -1,0 +1,22 @@
+"""Quantities as they read in a message."""
+
+
+def count(number: int, noun: str) -> str:
+    return f"{number:,} {noun}{'' if number == 1 else 's'}"
+
+
+def size(byte_count: float) -> str:
+    return f"{byte_count / 1e9:.1f} GB" if byte_count >= 1e9 else f"{byte_count / 1e6:.0f} MB"
+
+
+def duration(seconds: float) -> str:
+    minutes, rest = divmod(round(seconds), 60)
+    if minutes >= 60:
+        return f"{minutes // 60} h {minutes % 60} min"
+    return f"{minutes} min {rest} s" if minutes else f"{rest} s"
+
+
+def one_line(text: object, limit: int = 400) -> str:
+    """Somebody else's message, cut down to fit inside one of ours."""
+    line = " ".join(str(text).split()).rstrip(".")
+    return line if len(line) <= limit else line[:limit] + "..."
