@@ -31,7 +31,8 @@ def frame(message: object) -> bytes:
 
 class ProcessBackend:
     def __init__(self, model: Model, emit: Emit, process: asyncio.subprocess.Process, log: Any):
-        assert process.stdin and process.stdout
+        assert process.stdin
+        assert process.stdout
         self._model, self._emit, self._process, self._log = model, emit, process, log
         self._requests, self._replies = process.stdin, process.stdout
         self._numbers = itertools.count()

@@ -53,7 +53,7 @@ def split_reasoning(text: str) -> tuple[str, str]:
     if bare := _BARE_HARMONY.fullmatch(start):
         return bare[1].strip(), bare[2].strip()
 
-    thoughts = []
+    thoughts: list[str] = []
     while markers := opened_by(text) or (None if thoughts else _only_closed(text)):
         thought, _, text = text.lstrip().removeprefix(markers.opening).partition(markers.closing)
         thoughts.append(thought.strip())

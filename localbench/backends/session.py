@@ -1,4 +1,4 @@
-"""A model's time in memory: started when first needed, and gone when the block ends."""
+"""A model's time in memory: checked, loaded, and gone when the block ends."""
 
 import asyncio
 import threading
@@ -22,13 +22,13 @@ class Session:
         self.setup: Mapping[str, object] = {}
         self._emit = emit
         self._backend: Backend | None = None
-        self._loading: asyncio.Task[Backend] | None = None
 
     async def __aenter__(self) -> Self:
         return self
 
     async def __aexit__(self, *_: object) -> None:
-        await self.close()
+        if self._backend:
+            await self._backend.close()
 
     async def prepare(self, labels: Sequence[str] = ()) -> Backend:
         """Check the model and download its weights, but leave them on disk."""
@@ -47,19 +47,7 @@ class Session:
                 await _in_background(partial(download, checkpoint, self._emit))
         return self._backend
 
-    async def backend(self) -> Backend:
-        self._loading = self._loading or asyncio.create_task(self._load())
-        return await asyncio.shield(self._loading)
-
-    async def close(self) -> None:
-        if self._loading:
-            self._loading.cancel()
-            await asyncio.gather(self._loading, return_exceptions=True)
-        if self._backend:
-            await self._backend.close()
-        self._backend = self._loading = None
-
-    async def _load(self) -> Backend:
+    async def load(self) -> Backend:
         model = self.model
         if model.local:
             self._emit(Notice(f"Loading {model.name}"))
@@ -81,7 +69,8 @@ async def _in_background(job: Callable[[], None]) -> None:
 
     def work() -> None:
         try:
-            outcome.set_result(job())
+            job()
+            outcome.set_result(None)
         except Exception as error:
             outcome.set_exception(error)
 

@@ -129,5 +129,7 @@ def _compile(source: str) -> jinja2.Template:
     environment.filters["tojson"] = to_json
     environment.globals.update(raise_exception=raise_exception, strftime_now=_TODAY.strftime)
     return environment.from_string(
-        _GENERATION_TAG.sub(lambda tag: tag[1] + ("endif" if tag[2] else "if true") + tag[3], source)
+        _GENERATION_TAG.sub(
+            lambda tag: tag[1] + ("endif" if tag[2] else "if true") + tag[3], source
+        )
     )

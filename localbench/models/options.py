@@ -16,6 +16,8 @@ SAMPLING_OPTIONS = (
     "repetition_penalty",
     "presence_penalty",
 )
+# Options that change how a model is asked, its token limit aside.
+ASKING_OPTIONS = ("system", "thinking", "reasoning_budget", "sampling", *SAMPLING_OPTIONS)
 
 
 class Options(BaseModel):

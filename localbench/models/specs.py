@@ -31,6 +31,12 @@ def parse_spec(
     return Spec(name, engine, target, options, trust_remote_code)
 
 
+def display_name(text: str) -> str:
+    """The name that results go by, for a spec that is not an entry of the config."""
+    match = _PREFIX.fullmatch(text)
+    return _name(match[1], match[2]) if match else _name("hf", text)
+
+
 def split_served(target: str) -> tuple[str, str | None]:
     """`NAME@URL` as its two parts. A name may hold an `@` of its own."""
     match = _SERVED.fullmatch(target)

@@ -51,7 +51,9 @@ class TransformersBackend:
         else:
             runner = PaddedRunner(network)
         self._batcher = Batcher(runner, model.parallel, self._emit)
-        packages = [name for name in (*engine.PACKAGES, "peft", "bitsandbytes") if name in sys.modules]
+        packages = [
+            name for name in (*engine.PACKAGES, "peft", "bitsandbytes") if name in sys.modules
+        ]
         return {
             "versions": ", ".join(f"{x} {hardware.installed_version(x)}" for x in packages),
             "device": engine.choose_device(model.options),
@@ -139,7 +141,8 @@ class TransformersBackend:
             special_tokens=[
                 token.content
                 for token in tokenizer.added_tokens_decoder.values()
-                if token.special or (token.content.startswith(("<", "[")) and token.content in source)
+                if token.special
+                or (token.content.startswith(("<", "[")) and token.content in source)
             ],
         )
 
@@ -158,7 +161,7 @@ class TransformersBackend:
             encode=self._template.continuation,
             # Special tokens stay: they mark reasoning, and a leaked one is the model's mistake.
             decode=lambda tokens: tokenizer.decode(tokens, clean_up_tokenization_spaces=False),
-            stop_tokens=stops - {None},
+            stop_tokens={token for token in stops if token is not None},
             context=_context(config, self._model.options.context),
         )
 

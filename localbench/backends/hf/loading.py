@@ -54,7 +54,9 @@ def require_memory(model: Model) -> None:
     room = machine.memory
     if choose_device(model.options) == "cuda":
         room += sum(gpu.memory for gpu in machine.accelerators)
-    if (need := _weights_memory(model)) > room and "offload_folder" not in model.options.engine_args:
+    if (
+        need := _weights_memory(model)
+    ) > room and "offload_folder" not in model.options.engine_args:
         raise LocalbenchError(
             f"{model.name} needs about {wording.size(need)} for its weights, and this machine "
             f"has {wording.size(room)}. {_SMALLER}"

@@ -5,7 +5,6 @@ and instructions that many prompts share are computed once.
 """
 
 import itertools
-import os
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import Any
@@ -21,8 +20,23 @@ from localbench.backends.hf.slots import Layout, SlotCache
 # Architectures in which only plain or sliding attention mixes tokens. Each has a test against
 # `generate`; all others take the padded runner.
 ARCHITECTURES = frozenset(
-    "gemma gemma3 gemma3_text gemma4 gemma4_text granite llama mistral mixtral olmo2 phi3 qwen2 "
-    "qwen3 qwen3_moe smollm3".split()
+    [
+        "gemma",
+        "gemma3",
+        "gemma3_text",
+        "gemma4",
+        "gemma4_text",
+        "granite",
+        "llama",
+        "mistral",
+        "mixtral",
+        "olmo2",
+        "phi3",
+        "qwen2",
+        "qwen3",
+        "qwen3_moe",
+        "smollm3",
+    ]
 )
 
 _CAPACITY_STEP = 256
@@ -104,7 +118,9 @@ class PackedRunner:
                 continue
             # A new row must fit with room to grow, or it would soon be read in vain.
             growth = 0 if slot or row.labels else min(row.request.max_tokens, _CAPACITY_STEP)
-            needed = max(capacity, -(-(len(row.tokens) + growth) // _CAPACITY_STEP) * _CAPACITY_STEP)
+            needed = max(
+                capacity, -(-(len(row.tokens) + growth) // _CAPACITY_STEP) * _CAPACITY_STEP
+            )
             if running and needed * (len(running) + 1) > self.token_budget:
                 break
             running.append(row)
@@ -144,7 +160,7 @@ class PackedRunner:
     def _admit(self, row: Row) -> None:
         # The last token is always computed, because its logits are what is wanted.
         prompt = row.tokens[:-1]
-        shared = [len(os.path.commonprefix([slot.tokens, prompt])) for slot in self._slots]  # type: ignore[list-item]
+        shared = [_shared_length(slot.tokens, prompt) for slot in self._slots]
         source = max(range(len(shared)), key=lambda i: (shared[i], self._slots[i].row is None))
         target = source
         # A slot that mostly holds something else may be about to serve its own next turn.
@@ -163,3 +179,8 @@ class PackedRunner:
         sizes = self._cache.bytes_per_token()
         self.reset()
         return min(cache_budget(device) // size for device, size in sizes.items())
+
+
+def _shared_length(first: list[int], second: list[int]) -> int:
+    pairs = enumerate(zip(first, second, strict=False))
+    return next((index for index, (a, b) in pairs if a != b), min(len(first), len(second)))

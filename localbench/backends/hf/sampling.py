@@ -24,7 +24,9 @@ def _penalized(row: Row, logits: torch.Tensor) -> torch.Tensor:
     if (penalty := sampling.repetition_penalty or 1) != 1:
         seen = torch.tensor(row.tokens, device=logits.device)
         scores = logits[seen]
-        logits = logits.scatter(0, seen, torch.where(scores < 0, scores * penalty, scores / penalty))
+        logits = logits.scatter(
+            0, seen, torch.where(scores < 0, scores * penalty, scores / penalty)
+        )
     if sampling.presence_penalty and row.written:
         seen = torch.tensor(row.written, device=logits.device)
         logits = logits.scatter(0, seen, logits[seen] - sampling.presence_penalty)

@@ -112,7 +112,9 @@ class SlotCache:
         outputs = []
         rows = zip(queries.split(1), self.layout.slots, self.layout.positions, strict=True)
         for query, slot, position in rows:
-            keys, values = layer[:, slot : slot + 1, :, max(0, position + 1 - window) : position + 1]
+            keys, values = layer[
+                :, slot : slot + 1, :, max(0, position + 1 - window) : position + 1
+            ]
             outputs.append(scaled_dot_product_attention(query, keys, values, scale=scale))
         return torch.cat(outputs)
 
@@ -127,7 +129,10 @@ class SlotCache:
         if name not in layout.memo:
             slots, positions = self._indexes(layer.device)
             newest = positions.new_zeros(end - first).index_copy(0, slots - first, positions)
-            layout.memo[name] = slots - first, _visible(newest, keys.shape[2], window)[:, None, None]
+            layout.memo[name] = (
+                slots - first,
+                _visible(newest, keys.shape[2], window)[:, None, None],
+            )
         rows, mask = layout.memo[name]
         spread = queries.new_zeros((end - first, *queries.shape[1:]))
         spread[rows] = queries

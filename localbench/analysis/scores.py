@@ -1,0 +1,113 @@
+"""One model's figures: overall, by turn and by category."""
+
+from collections import Counter
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+from localbench.analysis.comparability import differences_from_published
+from localbench.analysis.intervals import clustered_mean
+from localbench.files import digest
+from localbench.grading.verdicts import HIGHEST, LOWEST
+from localbench.store.records import Evaluation, Turn
+from localbench.suites.suite import Suite
+
+
+@dataclass(frozen=True)
+class Figure:
+    # None with under 90% of the turns scored: failures are rarely a fair sample.
+    score: float | None
+    interval: tuple[float, float] | None
+    scored: int
+    total: int
+
+
+@dataclass(frozen=True)
+class Result:
+    name: str
+    evaluation: Evaluation
+    suite: Suite
+    questions: frozenset[str]
+    samples: int
+    overall: Figure
+    turns: Mapping[int, Figure]
+    categories: Mapping[str, Figure]
+    answered: int
+    cut_off: int
+    # Those of the cut-off answers that ended before they said anything.
+    cut_off_empty: int
+    # Failed turns, counted by reason.
+    failures: Mapping[str, int]
+    model_adaptations: Mapping[str, int]
+    judge_adaptations: Mapping[str, int]
+    # The days, in UTC, on which the answers were given.
+    dates: tuple[str, ...]
+    # On `mt-bench`, why the score is not comparable with published ones. Elsewhere None.
+    differences: tuple[str, ...] | None
+    model_setups: tuple[Mapping[str, Any], ...]
+    judge_setups: tuple[Mapping[str, Any], ...]
+
+    @property
+    def failed(self) -> int:
+        return sum(self.failures.values())
+
+    @property
+    def complete(self) -> bool:
+        done = self.overall.scored if self.evaluation.judge else self.answered
+        return done == self.overall.total
+
+    @property
+    def ranking(self) -> str:
+        """Results may be ranked together where this is the same."""
+        evaluation = self.evaluation
+        judge = evaluation.judge and evaluation.judge.key
+        asked = (sorted(self.questions), self.samples, self.overall.total, evaluation.max_tokens)
+        return "r" + digest(self.suite.key, judge, asked)[:11]
+
+
+def figure(turns: Sequence[Turn]) -> Figure:
+    by_question: dict[str, list[float]] = {}
+    for turn in turns:
+        if turn.score is not None:
+            by_question.setdefault(turn.id.question, []).append(turn.score)
+    scored = sum(map(len, by_question.values()))
+    if not scored or 10 * scored < 9 * len(turns):
+        return Figure(None, None, scored, len(turns))
+    mean, interval = clustered_mean(list(by_question.values()), LOWEST, HIGHEST)
+    return Figure(mean, interval, scored, len(turns))
+
+
+def summarize(
+    evaluation: Evaluation, suite: Suite, turns: Sequence[Turn], setups: Mapping[int, Any]
+) -> Result:
+    category_of = {str(question.id): question.category for question in suite.questions}
+    by_category: dict[str, list[Turn]] = {category: [] for category in suite.categories}
+    by_turn: dict[int, list[Turn]] = {}
+    for turn in turns:
+        by_category[category_of[turn.id.question]].append(turn)
+        by_turn.setdefault(turn.id.turn, []).append(turn)
+    answers = [turn.answer for turn in turns if turn.answer]
+    judgments = [turn.judgment for turn in turns if turn.judgment]
+    cut_off = [answer.reply for answer in answers if answer.reply.cut_off]
+    return Result(
+        name=evaluation.model.name,
+        evaluation=evaluation,
+        suite=suite,
+        questions=frozenset(turn.id.question for turn in turns),
+        samples=len({turn.id.sample for turn in turns}),
+        overall=figure(turns),
+        turns={number: figure(by_turn[number]) for number in sorted(by_turn)},
+        categories={name: figure(members) for name, members in by_category.items() if members},
+        answered=len(answers),
+        cut_off=len(cut_off),
+        cut_off_empty=sum(not reply.text.strip() for reply in cut_off),
+        failures=dict(Counter(turn.failure for turn in turns if turn.failure).most_common()),
+        model_adaptations=Counter(x for found in answers for x in found.reply.adaptations),
+        judge_adaptations=Counter(x for found in judgments for x in found.reply.adaptations),
+        dates=tuple(sorted({answer.created[:10] for answer in answers})),
+        differences=differences_from_published(evaluation, suite, turns)
+        if suite.official
+        else None,
+        model_setups=tuple(setups[n] for n in sorted({found.setup_id for found in answers})),
+        judge_setups=tuple(setups[n] for n in sorted({found.setup_id for found in judgments})),
+    )

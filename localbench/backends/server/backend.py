@@ -1,0 +1,136 @@
+"""The backend for servers: adapts to what each accepts, and sees that it read the whole prompt."""
+
+import asyncio
+import re
+from collections.abc import Mapping, Sequence
+from contextlib import suppress
+from dataclasses import replace
+from typing import Any
+
+import openai
+
+from localbench.backends.protocol import Message, Reply, Request
+from localbench.backends.server.dialect import Dialect, request_fields
+from localbench.backends.server.engine import Address
+from localbench.backends.server.responses import Completion
+from localbench.backends.server.transport import RefusedFieldsError, Transport
+from localbench.errors import InputError, LocalbenchError, NoProbabilitiesError, TurnError
+from localbench.events import Emit, Tokens
+from localbench.models.model import Model
+
+# Refusals come back at once. The first request gets this head start, so only it meets them.
+_HEAD_START_SECONDS = 2
+_TOP_LOGPROBS = 20
+# A server cannot be given the start of its reply, so it needs room to write up to the label.
+_TOKENS_TO_REACH_A_LABEL = 16
+_PADDING_WORDS = 64
+
+
+class ServerBackend:
+    def __init__(self, model: Model, address: Address, emit: Emit) -> None:
+        self._model, self._address, self._emit = model, address, emit
+        self._transport = Transport(address, model.options)
+        self._dialect = Dialect()
+        self._first_reply: asyncio.Event | None = None
+        self._prompt_counts: set[int] = set()
+
+    async def check(self, labels: Sequence[str]) -> None:
+        address, named = self._address, self._model.options.api_key_env
+        if not address.key and (named or address.is_openai):
+            # Not echoed unless it looks like a name: people paste the key itself here.
+            variable = address.key_variable or "OPENAI_API_KEY"
+            if not re.fullmatch(r"[A-Z_][A-Z0-9_]*", variable):
+                variable = "the variable that api_key_env names"
+            raise InputError(f"{self._model.name} needs an API key. Set {variable}.")
+        if not address.key.isascii() or not address.key.isprintable():
+            raise InputError(
+                f"{address.key_variable} holds characters that no key has. Set it again."
+            )
+
+    async def load(self) -> Mapping[str, str]:
+        return {"versions": f"openai {openai.__version__}"}
+
+    async def generate(self, request: Request) -> Reply:
+        return (await self._ask(request, {}))[1]
+
+    async def label_probabilities(self, request: Request, labels: Sequence[str]) -> Reply:
+        request = replace(request, max_tokens=_TOKENS_TO_REACH_A_LABEL)
+        try:
+            asked = {"logprobs": True, "top_logprobs": _TOP_LOGPROBS}
+            completion, reply = await self._ask(request, asked)
+        except RefusedFieldsError as error:
+            if "logprob" in error.complaint.lower():
+                raise NoProbabilitiesError(str(error)) from None
+            raise
+        return replace(reply, probabilities=completion.label_probabilities(labels))
+
+    async def close(self) -> None:
+        await self._transport.close()
+
+    async def _ask(self, request: Request, extra: Mapping[str, Any]) -> tuple[Completion, Reply]:
+        fields = request_fields(request, is_openai=self._address.is_openai)
+        fields |= {**extra, **self._model.options.engine_args}
+        if self._first_reply:
+            with suppress(TimeoutError):
+                await asyncio.wait_for(self._first_reply.wait(), _HEAD_START_SECONDS)
+            self._first_reply.set()
+        self._first_reply = self._first_reply or asyncio.Event()
+        try:
+            completion, dialect = await self._negotiate(request.messages, fields)
+        finally:
+            self._first_reply.set()
+        reply = replace(completion.reply(), adaptations=dialect.adaptations(fields))
+        await self._require_whole_prompt(request.messages, fields, reply.prompt_tokens or 0)
+        self._emit(Tokens(reply.prompt_tokens or 0, reply.completion_tokens or 0))
+        return completion, reply
+
+    async def _negotiate(
+        self, messages: Sequence[Message], fields: Mapping[str, Any]
+    ) -> tuple[Completion, Dialect]:
+        """A change is kept for later requests only once it has been seen to help."""
+        dialect = self._dialect
+        while True:
+            body = dialect.body(fields)
+            try:
+                completion = await self._transport.complete(messages, body)
+            except RefusedFieldsError as error:
+                if (narrower := dialect.after_refusal(body, error.complaint)) is None:
+                    raise
+                dialect = narrower
+            else:
+                self._dialect = Dialect(self._dialect.refused | dialect.refused)
+                return completion, dialect
+
+    async def _require_whole_prompt(
+        self, messages: Sequence[Message], fields: Mapping[str, Any], read: int
+    ) -> None:
+        """Some servers cut a long prompt and answer all the same. Their count gives them away."""
+        if not read or self._address.is_openai:
+            return
+        self._prompt_counts.add(read)
+        # A server that reports one small number for every prompt is not counting.
+        counts_truly = read >= 256 or len(self._prompt_counts) > 1
+        words = sum(len(re.findall(r"\S*\w\S*", message.content)) for message in messages)
+        cut = counts_truly and read < 0.9 * words
+        # A slight cut leaves more tokens than words, but a round number of them.
+        at_round_number = read >= 511 and 1 in (read.bit_count(), (read + 1).bit_count())
+        if not cut and at_round_number and read == max(self._prompt_counts):
+            cut = await self._ignores_padding(messages, fields, read)
+        if cut:
+            raise LocalbenchError(
+                f"{self._address.url} read only {read:,} tokens of a longer prompt for "
+                f"{self._model.name}, and answered without the rest. Serve it with a larger "
+                "context (for Ollama, set OLLAMA_CONTEXT_LENGTH=8192 on the server)."
+            )
+
+    async def _ignores_padding(
+        self, messages: Sequence[Message], fields: Mapping[str, Any], read: int
+    ) -> bool:
+        *earlier, last = messages
+        padded = [*earlier, replace(last, content=last.content + " more" * _PADDING_WORDS)]
+        try:
+            body = self._dialect.body({**fields, "max_tokens": 1})
+            reply = (await self._transport.complete(padded, body)).reply()
+        except TurnError:
+            return False
+        return (reply.prompt_tokens or 0) <= read

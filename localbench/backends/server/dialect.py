@@ -1,0 +1,88 @@
+"""The fields of a request, and what a server has refused of them.
+
+Servers agree on a few sampling fields and each add their own. All are sent, so that no server's
+defaults decide the result, and those that a server refuses by name are then left out.
+"""
+
+import re
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
+from typing import Any, Self
+
+from localbench.backends.protocol import Request, Sampling
+
+# Not in OpenAI's protocol: these are for vLLM, SGLang, llama-server, LM Studio and the like.
+_EXTENSIONS = (
+    "top_k",
+    "min_p",
+    "repetition_penalty",
+    "repeat_penalty",
+    "chat_template_kwargs",
+    "thinking_token_budget",
+    "thinking_budget_tokens",
+)
+_REPLACEMENTS = {"max_tokens": "max_completion_tokens"}
+_ESSENTIAL = ("max_completion_tokens", "logprobs", "top_logprobs")
+
+
+def request_fields(request: Request, *, is_openai: bool) -> dict[str, Any]:
+    sampling, budget = request.sampling, request.reasoning_budget
+    fields: dict[str, Any] = {
+        "max_tokens": request.max_tokens + (budget or 0),
+        "seed": request.seed,
+        "temperature": sampling.temperature,
+        "top_p": sampling.top_p,
+        "presence_penalty": sampling.presence_penalty,
+        "frequency_penalty": 0.0,
+        # Every server that knows top_k takes -1 for "off"; not all take 0.
+        "top_k": -1 if sampling.top_k == 0 else sampling.top_k,
+        "min_p": sampling.min_p,
+        "repetition_penalty": sampling.repetition_penalty,
+        "repeat_penalty": sampling.repetition_penalty,
+        "thinking_token_budget": budget,
+        "thinking_budget_tokens": budget,
+    }
+    if request.thinking is not None:
+        switch = {"enable_thinking": request.thinking, "thinking": request.thinking}
+        fields["chat_template_kwargs"] = switch
+        fields["reasoning_effort"] = "medium" if request.thinking else "none"
+    if is_openai:
+        # Only a value that the user chose is worth a refusal, which is then recorded.
+        chosen = [
+            name
+            for name in ("top_k", "min_p", "repetition_penalty")
+            if getattr(sampling, name) != getattr(Sampling(), name)
+        ]
+        fields = {k: v for k, v in fields.items() if k not in _EXTENSIONS or k in chosen}
+    return fields
+
+
+@dataclass(frozen=True)
+class Dialect:
+    refused: frozenset[str] = frozenset()
+
+    def body(self, fields: Mapping[str, Any]) -> dict[str, Any]:
+        return {
+            _REPLACEMENTS[name] if name in self.refused else name: value
+            for name, value in fields.items()
+            if value is not None and (name not in self.refused or name in _REPLACEMENTS)
+        }
+
+    def adaptations(self, fields: Mapping[str, Any]) -> tuple[str, ...]:
+        return tuple(
+            f"{name} sent as {_REPLACEMENTS[name]}" if name in _REPLACEMENTS else f"{name} left out"
+            for name, value in fields.items()
+            if value is not None and name in self.refused
+        )
+
+    def after_refusal(self, body: Mapping[str, Any], complaint: str) -> Self | None:
+        """A dialect that avoids the fields in the complaint; None if it names none that can go."""
+        mentions = {
+            found.start(): name for name in body if (found := re.search(rf"\b{name}\b", complaint))
+        }
+        named = [mentions[position] for position in sorted(mentions)]
+        # Some servers quote the whole request back, so give up as little as possible at a time.
+        culprits = [name for name in named if name in _EXTENSIONS] or named[:1]
+        if not culprits or culprits[0] in _ESSENTIAL:
+            return None
+        return replace(self, refused=self.refused | set(culprits))

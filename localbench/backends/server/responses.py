@@ -1,0 +1,98 @@
+"""Reading a server's completion, and taking nothing else for one."""
+
+import math
+import re
+from collections.abc import Sequence
+from typing import Annotated, Any
+
+from pydantic import BaseModel, Field
+
+from localbench.backends.protocol import Reply
+from localbench.backends.reasoning import split_reasoning
+from localbench.errors import NoProbabilitiesError, RejectedError
+
+
+class _Candidate(BaseModel):
+    token: str
+    logprob: float | None = None
+
+
+class _Token(BaseModel):
+    token: str
+    top_logprobs: list[_Candidate] | None = None
+
+
+class _Logprobs(BaseModel):
+    content: list[_Token] | None = None
+
+
+class _Message(BaseModel):
+    content: str | list[dict[str, Any]] | None = None
+    refusal: str | None = None
+    reasoning_content: str | None = None
+    reasoning: str | None = None
+
+
+class _Choice(BaseModel):
+    message: _Message
+    finish_reason: str | None = None
+    logprobs: _Logprobs | None = None
+    error: None = None
+
+
+class _Usage(BaseModel):
+    prompt_tokens: int | None = None
+    completion_tokens: int | None = None
+
+
+class Completion(BaseModel):
+    choices: Annotated[list[_Choice], Field(min_length=1)]
+    usage: _Usage | None = None
+    model: str | None = None
+    error: None = None
+
+    @property
+    def finish_reason(self) -> str | None:
+        return self.choices[0].finish_reason
+
+    def reply(self) -> Reply:
+        message, usage = self.choices[0].message, self.usage or _Usage()
+        if self.finish_reason == "content_filter":
+            raise RejectedError("the server's content filter withheld the reply")
+        content = message.refusal if message.content is None else message.content
+        if isinstance(content, list):
+            content = "".join(str(x.get("text", "")) for x in content if x.get("type") == "text")
+        inline, text = split_reasoning(content or "")
+        return Reply(
+            text=text,
+            cut_off=self.finish_reason == "length" or content is None,
+            reasoning=message.reasoning_content or message.reasoning or inline,
+            prompt_tokens=usage.prompt_tokens,
+            completion_tokens=usage.completion_tokens,
+            served_by=self.model,
+        )
+
+    def label_probabilities(self, labels: Sequence[str]) -> dict[str, float]:
+        """At the first number of the answer, which is after any reasoning."""
+        logprobs, answer = self.choices[0].logprobs, self.reply().text.strip()
+        if not (logprobs and logprobs.content and logprobs.content[0].top_logprobs):
+            raise NoProbabilitiesError("its server returns no logprobs")
+        if not answer:
+            raise NoProbabilitiesError("it reasons before it answers, even when told not to")
+        shares = dict.fromkeys(labels, 0.0)
+        start = "".join(token.token for token in logprobs.content).rfind(answer)
+        # A number in a sentence ("The 3 steps are") is no rating, and neither is the 1 of 10.
+        number = re.match(r"\W*(?:[^\W\d]+\W+)?(\d)(?![.,]?\d)(?=[\]*/.]|\s*$|\n)", answer)
+        if start < 0 or not number:
+            return shares
+        offset = start + number.start(1)
+        for token in logprobs.content:
+            if offset < len(token.token):
+                before = token.token[:offset].strip()
+                for candidate in token.top_logprobs or ():
+                    label = candidate.token.strip().removeprefix(before).rstrip("]")
+                    if label in shares and candidate.logprob is not None:
+                        shares[label] += math.exp(min(0, candidate.logprob))
+                break
+            offset -= len(token.token)
+        return shares

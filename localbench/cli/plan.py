@@ -1,0 +1,37 @@
+"""A plan, in sentences."""
+
+from collections.abc import Iterator
+
+from localbench import wording
+from localbench.workflows.plan import Plan, Work
+
+
+def describe(plan: Plan) -> Iterator[str]:
+    questions, turns = wording.count(plan.questions, "question"), wording.count(plan.turns, "turn")
+    yield f"Suite {plan.suite}: {questions}, {turns}."
+    for work in plan.models:
+        yield f"Model {_named(work)}: {_cost(work, 'answer')}."
+        if work.stored and not work.local:
+            yield "  A server's model can change under its name. --rerun asks it afresh."
+    if judge := plan.judge:
+        trial = ", and 1 trial call" if plan.checks_judge and not judge.local else ""
+        yield f"Judge {_named(judge)}, {plan.judge_mode}: {_cost(judge, 'grade')}{trial}."
+        if plan.judge_reason:
+            yield f"  Chosen for this hardware ({plan.judge_reason}). --judge names another."
+
+
+def _named(work: Work) -> str:
+    return work.description if work.name in work.description else f"{work.name}, {work.description}"
+
+
+def _cost(work: Work, noun: str) -> str:
+    parts = [f"{wording.count(work.stored, noun)} stored"] if work.stored else []
+    if work.download_bytes:
+        parts.append(f"{wording.size(work.download_bytes)} to download")
+    if work.calls:
+        parts.append(
+            f"{wording.count(work.calls, 'call')} to make, with about {work.prompt_tokens:,} "
+            f"tokens in and {work.completion_tokens:,} out "
+            f"(at most {work.completion_tokens_at_most:,})"
+        )
+    return "; ".join(parts)

@@ -1,0 +1,104 @@
+from dataclasses import asdict
+from typing import Any
+
+import click
+
+from localbench.cli import options
+from localbench.cli.options import POSITIVE, option
+
+
+@click.command(short_help="Answer, judge and score; only what is not stored yet.")
+@click.argument("models", nargs=-1, metavar="[MODEL]...")
+@option("--suite", metavar="NAME|PATH", help="core, mt-bench, a file or a folder.  [default: core]")
+@option("--judge", metavar="SPEC|none", help="The judge.  [default: the best local one that fits]")
+@options.judge_mode
+@options.limit
+@options.categories
+@option("--max-tokens", type=POSITIVE, metavar="N", help="Longest answer.  [default: 1024]")
+@option("--samples", type=POSITIVE, default=1, metavar="N", help="Answers to each question.")
+@option("--seed", type=click.IntRange(0, 2**31), default=0, metavar="N", help="The first seed.")
+@option("--parallel", type=POSITIVE, metavar="N", help="Requests at a time.")
+@option("--set", "assignments", multiple=True, metavar="KEY=VALUE", help="An option of the models.")
+@option(
+    "--judge-set",
+    "judge_assignments",
+    multiple=True,
+    metavar="KEY=VALUE",
+    help="An option of the judge.",
+)
+@option(
+    "--max-judge-calls",
+    type=click.IntRange(min=0),
+    metavar="N",
+    help="Call the judge at most N times in this run.",
+)
+@click.option("--trust-remote-code", is_flag=True, help="Let models run the code that they bring.")
+@click.option("--rerun", is_flag=True, help="Answer and judge again, whatever is stored.")
+@click.option("--dry-run", is_flag=True, help="Print the downloads, calls and tokens, and stop.")
+@options.config
+@options.results
+@options.output_format
+@options.as_json
+def run(
+    *,
+    assignments: tuple[str, ...],
+    judge_assignments: tuple[str, ...],
+    max_tokens: int | None,
+    parallel: int | None,
+    dry_run: bool,
+    output_format: str,
+    as_json: bool,
+    **settings: Any,
+) -> None:
+    """Have each MODEL answer a suite, have a judge grade it, and print the scores.
+
+    MODEL is a Hub id, a folder, a LoRA adapter, openai:NAME, openai:NAME@URL or an entry of
+    models.yaml. With none, all the entries run. Running again continues where a run stopped.
+
+    \b
+    Examples:
+      localbench run HuggingFaceTB/SmolLM2-135M-Instruct --limit 8
+      localbench run ./checkpoint --suite mt-bench --judge openai:gpt-4-0613
+    """
+    from localbench import wording
+    from localbench.cli.output import print_json, print_results
+    from localbench.cli.plan import describe
+    from localbench.cli.progress import Reporter
+    from localbench.models.config import parse_assignments
+    from localbench.workflows import run as workflow
+    from localbench.workflows.settings import Settings
+
+    output_format = "json" if as_json else output_format
+    shared = {"parallel": parallel} if parallel else {}
+    limit = {"max_tokens": max_tokens} if max_tokens else {}
+    asked = Settings(
+        model_options=parse_assignments(assignments, "--set") | shared | limit,
+        judge_options=shared | parse_assignments(judge_assignments, "--judge-set"),
+        **settings,
+    )
+    if dry_run:
+        with Reporter() as reporter:
+            plan = workflow.dry_run(asked, reporter)
+        if output_format == "json":
+            print_json(asdict(plan))
+        else:
+            click.echo("\n".join(describe(plan)))
+        return
+
+    with Reporter() as reporter:
+        outcome = workflow.run(
+            asked, reporter, lambda plan: reporter.say("\n".join(describe(plan)))
+        )
+    if (usage := outcome.usage).calls:
+        reporter.say(
+            f"The judge took {wording.count(usage.calls, 'call')}, with {usage.prompt_tokens:,} "
+            f"tokens in and {usage.completion_tokens:,} out."
+        )
+    # A table of nothing would only push the error out of sight.
+    if output_format != "table" or any(x.answered or x.failed for x in outcome.results):
+        errors = [str(error) for error in outcome.errors]
+        print_results(outcome.results, output_format, judge_usage=asdict(usage), errors=errors)
+    for error in outcome.errors:
+        reporter.say(f"Error: {error}", "red")
+    unfinished = not all(result.complete for result in outcome.results)
+    raise SystemExit(max((error.exit_code for error in outcome.errors), default=int(unfinished)))

@@ -1,0 +1,72 @@
+"""Reading a grade from a judge's text, or from its probabilities."""
+
+import re
+import unicodedata
+from collections.abc import Mapping
+from dataclasses import dataclass
+
+from localbench import wording
+
+LOWEST, HIGHEST = 1.0, 10.0
+LABELS = tuple("123456789")
+NO_RATING = "the judge gave no rating"
+
+_NUMBER = r"[-+]?\d+(?:\.\d+)?"
+_OUT_OF = rf"\s*(?:/|out of)\s*({_NUMBER})"
+_LABEL = r"(?:\brating|(?:^|(?<=[.!?] )|\b(?:final|overall|my) )[*_# ]*score)[*_ ]*:[*_\s]*"
+_RATING = re.compile(rf"[\s*_]*({_NUMBER})[\s*_]*(?:{_OUT_OF})?[\s*_]*", re.IGNORECASE)
+_BRACKETED = re.compile(
+    rf"(?:(?P<label>{_LABEL})|(?<![A-Za-z0-9_\]\[]))\[\[(?P<value>[^\[\]\n]{{0,40}})\]\](?!\])"
+    rf"(?P<scale>{_OUT_OF})?",
+    re.IGNORECASE | re.MULTILINE,
+)
+# After "Rating:", a number that is not the start of a range, a list, a percentage or a word.
+_PLAIN = re.compile(
+    rf"{_LABEL}(?!(?<=\n)\d+[.)] +\S)\[?(?P<value>(?>{_NUMBER})[*_]*(?:{_OUT_OF})?+)"
+    r"(?![\w%]|,\d| *(?:[-\u2013]|to|or) *\d)",
+    re.IGNORECASE | re.MULTILINE,
+)
+
+
+@dataclass(frozen=True)
+class Verdict:
+    """A score from 1 to 10, or the reason why there is none."""
+
+    score: float | None
+    reason: str | None = None
+
+
+def read_rating(text: str) -> Verdict:
+    """The last rating in the text. A judge that quotes the format does so before its verdict."""
+    text = unicodedata.normalize("NFKC", text)
+    bracketed = [
+        found
+        for found in _BRACKETED.finditer(text)
+        if found["label"] or _RATING.fullmatch(found["value"])
+    ]
+    last = bracketed[-1] if bracketed else None
+    # A bare "Rating: 7" outweighs a stray [[5]] before it, but not a proper "Rating: [[8]]".
+    if not (last and last["label"]):
+        plain = list(_PLAIN.finditer(text, last.end() if last else 0))
+        if plain:
+            return _on_the_scale(plain[-1]["value"])
+    if last is None:
+        return Verdict(None, NO_RATING)
+    return _on_the_scale(last["value"] + (last["scale"] or ""))
+
+
+def _on_the_scale(value: str) -> Verdict:
+    found = _RATING.fullmatch(value)
+    if found and LOWEST <= float(found[1]) <= HIGHEST and float(found[2] or HIGHEST) == HIGHEST:
+        return Verdict(float(found[1]))
+    return Verdict(None, f"the rating '{wording.one_line(value)}' is not a number from 1 to 10")
+
+
+def read_probabilities(probabilities: Mapping[str, float]) -> Verdict:
+    """The mean of the ratings 1 to 9, weighted by their probabilities and stretched to 1 to 10."""
+    total = sum(probabilities.get(label, 0) for label in LABELS)
+    if not total >= 0.5:
+        return Verdict(None, "the ratings 1 to 9 hold under half of the judge's probability")
+    mean = sum(int(label) * probabilities.get(label, 0) for label in LABELS) / total
+    score = LOWEST + (mean - 1) * (HIGHEST - LOWEST) / (len(LABELS) - 1)
+    return Verdict(min(max(score, LOWEST), HIGHEST))

@@ -1,0 +1,107 @@
+"""Results as JSON, CSV and Markdown."""
+
+import csv
+import io
+import re
+from collections.abc import Mapping, Sequence
+from dataclasses import asdict
+from typing import Any
+
+from localbench.analysis.scores import Result
+from localbench.report.layout import printable, sections
+
+_MODELS_ACROSS = 5
+
+
+def as_json(results: Sequence[Result]) -> dict[str, Any]:
+    return {"models": [_model(result) for result in results]}
+
+
+def _model(result: Result) -> dict[str, Any]:
+    evaluation, judge = result.evaluation, result.evaluation.judge
+    return {
+        "name": result.name,
+        "suite": result.suite.name,
+        "judge": judge and judge.name,
+        "judge_mode": judge and judge.mode,
+        **asdict(result.overall),
+        "answered": result.answered,
+        "failed": result.failed,
+        "cut_off": result.cut_off,
+        "turns": {str(turn): figure.score for turn, figure in result.turns.items()},
+        "categories": {name: figure.score for name, figure in result.categories.items()},
+        "checks": None,
+        "by_turn": {str(turn): asdict(figure) for turn, figure in result.turns.items()},
+        "by_category": {name: asdict(figure) for name, figure in result.categories.items()},
+        "failures": result.failures,
+        "comparable": None if result.differences is None else not result.differences,
+        "not_comparable_because": result.differences or (),
+        "judge_caveat": judge and judge.caveat,
+        "ranking": result.ranking,
+        "questions": len(result.questions),
+        "samples": result.samples,
+        "seed": evaluation.seed,
+        "max_tokens": evaluation.max_tokens,
+        "answered_on": result.dates,
+        "options": {"model": evaluation.model.options, "judge": judge and judge.options},
+        "adaptations": {"model": result.model_adaptations, "judge": result.judge_adaptations},
+        "setups": {
+            "model": [_without_template(setup) for setup in result.model_setups],
+            "judge": [_without_template(setup) for setup in result.judge_setups],
+        },
+    }
+
+
+def _without_template(setup: Mapping[str, Any]) -> dict[str, Any]:
+    return {name: value for name, value in setup.items() if name != "template"}
+
+
+def as_csv(results: Sequence[Result]) -> str:
+    """A row for each figure. The counts of failed and cut-off turns are on the overall row."""
+    text = io.StringIO()
+    writer = csv.writer(text, lineterminator="\n")
+    writer.writerow(
+        (
+            *("name", "suite", "judge", "judge_mode", "ranking", "part"),
+            *("score", "low", "high", "scored", "total", "failed", "cut_off", "comparable"),
+        )
+    )
+    for result in results:
+        judge = result.evaluation.judge
+        labels = (result.name, result.suite.name, judge and judge.name, judge and judge.mode)
+        comparable = "" if result.differences is None else str(not result.differences).lower()
+        parts = {
+            "overall": result.overall,
+            **{f"turn {turn}": figure for turn, figure in result.turns.items()},
+            **{f"category {name}": figure for name, figure in result.categories.items()},
+        }
+        for part, figure in parts.items():
+            counts = (result.failed, result.cut_off) if part == "overall" else ("", "")
+            writer.writerow(
+                (
+                    *(_not_a_formula(label or "") for label in labels),
+                    *(result.ranking, part, figure.score, *(figure.interval or ("", ""))),
+                    *(figure.scored, figure.total, *counts, comparable),
+                )
+            )
+    return text.getvalue()
+
+
+def _not_a_formula(text: str) -> str:
+    return "'" + text if text.startswith(("=", "+", "-", "@")) else printable(text)
+
+
+def as_markdown(results: Sequence[Result]) -> str:
+    blocks = []
+    for section in sections(results, _MODELS_ACROSS):
+        blocks.append(f"### {_escaped(section.title)}")
+        for table in section.tables:
+            rule = ["---", *["---:"] * (len(table.header) - 1)]
+            rows = [map(_escaped, table.header), rule, *(map(_escaped, row) for row in table.rows)]
+            blocks.append("\n".join(f"| {' | '.join(row)} |" for row in rows))
+        blocks.append("\n".join(f"- {_escaped(note)}" for note in section.notes))
+    return "\n\n".join(blocks) + "\n"
+
+
+def _escaped(text: str) -> str:
+    return re.sub(r"[\\`*_\[\]<>|&~]", r"\\\g<0>", printable(text).replace("\n", " "))

@@ -1,0 +1,161 @@
+"""Results as titled tables of text with notes, for the terminal and for Markdown alike."""
+
+import json
+import re
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from itertools import pairwise
+
+from localbench import wording
+from localbench.analysis.scores import Figure, Result
+
+_FAILURES_SHOWN = 3
+# Below this, a t interval on grades is narrower than it should be too often to go unsaid.
+_FEW_QUESTIONS = 10
+
+
+@dataclass(frozen=True)
+class Table:
+    header: Sequence[str]
+    rows: Sequence[Sequence[str]]
+
+
+@dataclass(frozen=True)
+class Section:
+    """Results that may be ranked together."""
+
+    title: str
+    tables: Sequence[Table]
+    notes: Sequence[str]
+
+
+def sections(results: Sequence[Result], models_across: int) -> list[Section]:
+    groups: dict[object, list[Result]] = {}
+    for result in results:
+        groups.setdefault(result.ranking, []).append(result)
+    versions = {(result.suite.name, result.suite.key) for result in results}
+    found = []
+    for group in groups.values():
+        ranked = sorted(group, key=lambda result: -(result.overall.score or 0))
+        tables = [_overview(ranked)]
+        scored = [result for result in ranked if result.overall.scored]
+        for start in range(0, len(scored), models_across):
+            tables.append(_breakdown(scored[start : start + models_across]))
+        edited = sum(name == ranked[0].suite.name for name, _ in versions) > 1
+        found.append(Section(_title(ranked[0], edited), tables, list(_notes(ranked))))
+    return found
+
+
+def printable(text: str) -> str:
+    """Names and messages come from files and servers, and must not drive the terminal."""
+    return re.sub(r"[\x00-\x09\x0b-\x1f\x7f-\x9f]", " ", text)
+
+
+def _title(result: Result, edited: bool) -> str:
+    suite, judge, asked = result.suite, result.evaluation.judge, len(result.questions)
+    name = f"{suite.name} (version {suite.key[:6]})" if edited else suite.name
+    questions = wording.count(len(suite.questions), "question")
+    parts = [name, questions if asked == len(suite.questions) else f"{asked} of {questions}"]
+    if result.samples > 1:
+        parts.append(f"{result.samples} samples")
+    parts.append(f"answers up to {result.evaluation.max_tokens:,} tokens")
+    parts.append(f"judged by {judge.name} ({judge.mode})" if judge else "not judged")
+    return ", ".join(parts)
+
+
+def _overview(results: Sequence[Result]) -> Table:
+    judged = results[0].evaluation.judge is not None
+    middle = ("Score", "95% interval", "Scored") if judged else ("Answered",)
+    rows = []
+    for result in results:
+        overall = result.overall
+        cells = (
+            (_score(overall), _interval(overall), f"{overall.scored}/{overall.total}")
+            if judged
+            else (f"{result.answered}/{overall.total}",)
+        )
+        rows.append((result.name, *cells, str(result.failed), str(result.cut_off)))
+    return Table(("Model", *middle, "Failed", "Cut off"), rows)
+
+
+def _breakdown(results: Sequence[Result]) -> Table:
+    first = results[0]
+    parts = [(f"turn {turn}", [x.turns[turn] for x in results]) for turn in first.turns]
+    parts += [(name, [x.categories[name] for x in results]) for name in first.categories]
+    rows = [(label, str(figures[0].total), *map(_cell, figures)) for label, figures in parts]
+    return Table(("Part", "Turns", *(result.name for result in results)), rows)
+
+
+def _score(figure: Figure) -> str:
+    return "none" if figure.score is None else f"{figure.score:.2f}"
+
+
+def _interval(figure: Figure) -> str:
+    return f"{figure.interval[0]:.2f} to {figure.interval[1]:.2f}" if figure.interval else "none"
+
+
+def _cell(figure: Figure) -> str:
+    details = [_interval(figure) if figure.interval else "1 question"] if figure.score else []
+    if figure.scored < figure.total:
+        details.append(f"{figure.scored} scored")
+    return f"{_score(figure)} ({'; '.join(details)})"
+
+
+def _notes(results: Sequence[Result]) -> Iterator[str]:
+    judge = results[0].evaluation.judge
+    if judge:
+        yield f"Judge: {judge.description}{_options(judge.options)}."
+        if judge.caveat:
+            yield f"{judge.name} {judge.caveat}. Choose a stronger one with --judge."
+        if len(results[0].questions) < _FEW_QUESTIONS:
+            yield "With so few questions, the intervals are rough."
+        if _overlap(results):
+            yield "Some intervals overlap, so the order of those rows may be chance."
+    for result in results:
+        model = result.evaluation.model
+        seed = f", seed {result.evaluation.seed}" if result.evaluation.seed else ""
+        yield " ".join(
+            [f"{result.name}: {model.description}{_options(model.options)}{seed}.", *_facts(result)]
+        )
+
+
+def _facts(result: Result) -> Iterator[str]:
+    overall, judged = result.overall, result.evaluation.judge is not None
+    if result.dates and (
+        not result.evaluation.model.local or result.name != result.evaluation.model.name
+    ):
+        first, last = result.dates[0], result.dates[-1]
+        yield f"Answered on {first}." if first == last else f"Answered from {first} to {last}."
+    if judged and overall.score is None:
+        yield "No score, because under 90% of its turns are scored."
+    failures = list(result.failures.items())
+    for reason, number in failures[:_FAILURES_SHOWN]:
+        yield f"{wording.count(number, 'turn')} failed ({reason})."
+    if others := sum(number for _, number in failures[_FAILURES_SHOWN:]):
+        yield f"{others} more failed for other reasons, which --json lists."
+    if waiting := overall.total - result.failed - (overall.scored if judged else result.answered):
+        yield f"Not done yet: {wording.count(waiting, 'turn')}; `localbench run` continues."
+    if result.cut_off_empty:
+        yield (
+            f"{wording.count(result.cut_off_empty, 'answer')} ran out of tokens before saying "
+            "anything, which lowers the score; see the reasoning_budget and thinking options."
+        )
+    for role, changes in (("model", result.model_adaptations), ("judge", result.judge_adaptations)):
+        if changes:
+            listed = ", ".join(f"{x} ({wording.count(n, 'turn')})" for x, n in changes.items())
+            yield f"Adapted for the {role}: {listed}."
+    if judged and result.differences:
+        yield f"Not comparable with published MT-Bench scores: {'; '.join(result.differences)}."
+    elif result.differences == ():
+        yield "Comparable with published MT-Bench scores."
+
+
+def _options(options: Mapping[str, object]) -> str:
+    return "".join(
+        f", {name}={wording.one_line(json.dumps(value), 60)}" for name, value in options.items()
+    )
+
+
+def _overlap(ranked: Sequence[Result]) -> bool:
+    intervals = [result.overall.interval for result in ranked if result.overall.interval]
+    return any(lower[1] >= higher[0] for higher, lower in pairwise(intervals))

@@ -1,0 +1,32 @@
+"""Results for a terminal."""
+
+from collections.abc import Iterator, Sequence
+
+from rich import box
+from rich.console import RenderableType
+from rich.table import Table
+from rich.text import Text
+
+from localbench.analysis.scores import Result
+from localbench.report.layout import printable, sections
+
+_LABEL_WIDTH, _CELL_WIDTH = 24, 26
+
+
+def render(results: Sequence[Result], width: int) -> Iterator[RenderableType]:
+    across = max(1, (width - _LABEL_WIDTH) // _CELL_WIDTH)
+    for index, section in enumerate(sections(results, across)):
+        yield Text("\n" * bool(index) + printable(section.title), style="bold")
+        for table in section.tables:
+            drawn = Table(box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False)
+            for column, heading in enumerate(table.header):
+                drawn.add_column(
+                    Text(printable(heading)), justify="right" if column else "left", overflow="fold"
+                )
+            for row in table.rows:
+                drawn.add_row(*(Text(printable(cell)) for cell in row))
+            yield ""
+            yield drawn
+        yield ""
+        for note in section.notes:
+            yield Text(printable(note))

@@ -1,0 +1,207 @@
+"""Results, keyed by content and written as they finish."""
+
+import json
+import sqlite3
+from collections.abc import Iterable, Iterator, Mapping
+from contextlib import closing, contextmanager
+from dataclasses import asdict, astuple
+from datetime import UTC, datetime
+from functools import cache
+from pathlib import Path
+from typing import Any, TypeVar
+
+from pydantic import TypeAdapter
+
+from localbench.backends.protocol import Reply, Request
+from localbench.errors import LocalbenchError
+from localbench.files import digest
+from localbench.grading.verdicts import Verdict
+from localbench.store.records import Evaluation, Stored, Turn, TurnId
+from localbench.store.schema import FILE_NAME, connect, transaction
+from localbench.suites.suite import Suite
+
+T = TypeVar("T")
+
+_STORED = "{0}.id, {0}.reply, {0}.created, {0}.setup_id, {0}.verdict"
+_THE_TURN = "evaluation_id = ? AND question = ? AND sample = ? AND turn = ?"
+
+
+@contextmanager
+def open_store(folder: Path, *, create: bool) -> Iterator["Store"]:
+    """Without `create`, a folder with no results reads as an empty store and is left alone."""
+    path = folder.expanduser() / FILE_NAME
+    try:
+        if create:
+            path.parent.mkdir(parents=True, exist_ok=True)
+    except OSError as error:
+        raise LocalbenchError(
+            f"Cannot create {folder}: {error.strerror}. Choose another folder with --results."
+        ) from None
+    try:
+        with closing(connect(path if create or path.exists() else None)) as connection:
+            yield Store(connection)
+    except sqlite3.Error as error:
+        raise LocalbenchError(
+            f"Cannot use {path}: {error}. Check the disk's free space and the file's permissions, "
+            "or choose another folder with --results."
+        ) from None
+
+
+class Store:
+    def __init__(self, connection: sqlite3.Connection) -> None:
+        self._db = connection
+        self._newest_ignored = 0
+
+    def ignore_stored_replies(self) -> None:
+        """From now on, find only what is stored from now on. Nothing is deleted."""
+        self._newest_ignored = self._db.execute("SELECT max(id) FROM replies").fetchone()[0] or 0
+
+    def find(self, key: str) -> Stored | None:
+        row = self._db.execute(
+            f"SELECT {_STORED.format('replies')} FROM replies WHERE key = ? AND id > ? "
+            "ORDER BY id DESC LIMIT 1",
+            (key, self._newest_ignored),
+        ).fetchone()
+        return _stored(row) if row else None
+
+    def add(
+        self,
+        key: str,
+        request: Request,
+        reply: Reply,
+        setup: Mapping[str, object],
+        verdict: Verdict | None = None,
+    ) -> Stored:
+        """Returns the reply that stands: the first one stored, unless that gave no score."""
+        with transaction(self._db):
+            found = self.find(key)
+            if found and not (found.verdict and found.verdict.score is None):
+                return found
+            described = json.dumps(setup, sort_keys=True)
+            self._db.execute("INSERT OR IGNORE INTO setups (setup) VALUES (?)", (described,))
+            self._db.execute(
+                "INSERT INTO replies (key, request, reply, verdict, created, setup_id) "
+                "SELECT ?, ?, ?, ?, ?, id FROM setups WHERE setup = ?",
+                (key, _dump(request), _dump(reply), verdict and _dump(verdict), _now(), described),
+            )
+            stored = self.find(key)
+        assert stored
+        return stored
+
+    def begin(self, evaluation: Evaluation, suite: Suite, turns: Iterable[TurnId]) -> int:
+        """Note the turns that are asked for, so that unfinished ones count as such."""
+        judge = evaluation.judge
+        key = digest(
+            suite.key,
+            evaluation.model.name,
+            evaluation.model.key,
+            judge and judge.key,
+            evaluation.seed,
+        )
+        with transaction(self._db):
+            self._db.execute(
+                "INSERT OR IGNORE INTO suites VALUES (?, ?)", (suite.key, _dump(suite))
+            )
+            self._db.execute(
+                "INSERT INTO evaluations (key, evaluation, last_run) VALUES (?, ?, ?) "
+                "ON CONFLICT (key) DO UPDATE "
+                "SET evaluation = excluded.evaluation, last_run = excluded.last_run",
+                (key, _dump(evaluation), _now()),
+            )
+            number: int = self._one("SELECT id FROM evaluations WHERE key = ?", key)
+            self._db.executemany(
+                "INSERT OR IGNORE INTO turns (evaluation_id, question, sample, turn) "
+                "VALUES (?, ?, ?, ?)",
+                [(number, *astuple(turn)) for turn in turns],
+            )
+        return number
+
+    def set_answer(self, evaluation: int, turn: TurnId, outcome: Stored | str) -> None:
+        """Attach an answer, or the reason why there is none.
+
+        When it is not the answer that was there, the grade and the later turns no longer apply.
+        """
+        answer, error = _split(outcome)
+        place = (evaluation, *astuple(turn))
+        with transaction(self._db):
+            if answer is None or answer != self._one(
+                f"SELECT answer_id FROM turns WHERE {_THE_TURN}", *place
+            ):
+                self._db.execute(
+                    "UPDATE turns SET answer_id = NULL, judgment_id = NULL, error = ? "
+                    "WHERE evaluation_id = ? AND question = ? AND sample = ? AND turn > ?",
+                    (error and "an earlier turn failed", *place),
+                )
+                self._db.execute(
+                    "UPDATE turns SET answer_id = ?, judgment_id = NULL, error = ? "
+                    f"WHERE {_THE_TURN}",
+                    (answer, error, *place),
+                )
+
+    def set_judgment(
+        self, evaluation: int, turn: TurnId, answer: Stored, outcome: Stored | str
+    ) -> None:
+        """Attach a judgment of this answer, or the reason why there is none."""
+        self._db.execute(
+            f"UPDATE turns SET judgment_id = ?, error = ? WHERE {_THE_TURN} AND answer_id = ?",
+            (*_split(outcome), evaluation, *astuple(turn), answer.id),
+        )
+
+    def evaluations(self) -> dict[int, Evaluation]:
+        """The one that was run last comes first."""
+        rows = self._db.execute("SELECT id, evaluation FROM evaluations ORDER BY last_run DESC")
+        return {number: _load(Evaluation, text) for number, text in rows}
+
+    def suite(self, key: str) -> Suite:
+        return _load(Suite, self._one("SELECT suite FROM suites WHERE key = ?", key))
+
+    def setup(self, number: int) -> dict[str, Any]:
+        return dict(json.loads(self._one("SELECT setup FROM setups WHERE id = ?", number)))
+
+    def turns(self, evaluation: int) -> list[Turn]:
+        rows = self._db.execute(
+            f"SELECT question, sample, turn, error, {_STORED.format('a')}, {_STORED.format('j')} "
+            "FROM turns LEFT JOIN replies a ON a.id = answer_id "
+            "LEFT JOIN replies j ON j.id = judgment_id "
+            "WHERE evaluation_id = ? ORDER BY turns.rowid",
+            (evaluation,),
+        )
+        return [
+            Turn(
+                TurnId(*row[:3]),
+                answer=_stored(row[4:9]) if row[4] else None,
+                judgment=_stored(row[9:]) if row[9] else None,
+                error=row[3],
+            )
+            for row in rows
+        ]
+
+    def _one(self, query: str, *values: object) -> Any:
+        return self._db.execute(query, values).fetchone()[0]
+
+
+def _split(outcome: Stored | str) -> tuple[int | None, str | None]:
+    return (outcome.id, None) if isinstance(outcome, Stored) else (None, outcome)
+
+
+def _stored(row: tuple[Any, ...]) -> Stored:
+    number, reply, created, setup, verdict = row
+    return Stored(number, _load(Reply, reply), created, setup, verdict and _load(Verdict, verdict))
+
+
+def _now() -> str:
+    return datetime.now(UTC).isoformat()
+
+
+def _dump(record: Any) -> str:
+    return json.dumps(asdict(record))
+
+
+def _load(kind: type[T], text: str) -> T:
+    record: T = _adapter(kind).validate_python(json.loads(text))  # type: ignore[arg-type]
+    return record
+
+
+@cache
+def _adapter(kind: type[Any]) -> TypeAdapter[Any]:
+    return TypeAdapter(kind)

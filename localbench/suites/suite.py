@@ -1,0 +1,74 @@
+"""A suite: its questions, and the prompts that grade their answers."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import asdict, dataclass, field
+from functools import cached_property
+from itertools import chain, zip_longest
+
+from localbench.errors import InputError, suggest
+from localbench.files import digest
+
+_DEFAULT_TEMPERATURE = 0.7
+_TEMPERATURES = {
+    **dict.fromkeys(("extraction", "math", "coding", "reasoning"), 0.0),
+    **dict.fromkeys(("stem", "humanities"), 0.1),
+}
+
+
+@dataclass(frozen=True)
+class Question:
+    id: int | str
+    category: str
+    turns: tuple[str, ...]
+    # By turn. Empty where a turn has none.
+    references: tuple[str, ...] = ()
+    required_temperature: float | None = None
+
+    @property
+    def temperature(self) -> float:
+        if self.required_temperature is not None:
+            return self.required_temperature
+        return _TEMPERATURES.get(self.category, _DEFAULT_TEMPERATURE)
+
+    def reference(self, turn: int) -> str:
+        return self.references[turn - 1] if turn <= len(self.references) else ""
+
+
+@dataclass(frozen=True)
+class JudgePrompt:
+    system_prompt: str
+    prompt_template: str
+
+
+@dataclass(frozen=True)
+class Suite:
+    name: str
+    questions: tuple[Question, ...]
+    # By FastChat's names. Where one is lacking, localbench's own prompt is used.
+    judge_prompts: Mapping[str, JudgePrompt] = field(default_factory=dict)
+    # Whether this is MT-Bench itself, verified against its checksums.
+    official: bool = False
+
+    @cached_property
+    def key(self) -> str:
+        return digest(asdict(self))
+
+    @property
+    def categories(self) -> list[str]:
+        return list(dict.fromkeys(question.category for question in self.questions))
+
+    def select(self, categories: Sequence[str] = (), limit: int | None = None) -> list[Question]:
+        """One question from each category in turn, so that a larger limit only adds questions."""
+        wanted = [category.strip().lower() for category in categories]
+        for category in wanted:
+            if category not in self.categories:
+                raise InputError(
+                    f"{self.name} has no category '{category}'. "
+                    + suggest(category, self.categories)
+                )
+        columns: dict[str, list[Question]] = {}
+        for question in self.questions:
+            if not wanted or question.category in wanted:
+                columns.setdefault(question.category, []).append(question)
+        spread = chain.from_iterable(zip_longest(*columns.values()))
+        return [question for question in spread if question][:limit]

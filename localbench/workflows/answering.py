@@ -1,0 +1,118 @@
+"""Taking one model through the conversations, asking only what is not stored."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from localbench.backends.protocol import Message, Reply, Request
+from localbench.backends.requests import build_request, request_key
+from localbench.backends.session import Session
+from localbench.errors import LocalbenchError, TurnError
+from localbench.events import Emit, Progress
+from localbench.models.model import Model
+from localbench.store.database import Store
+from localbench.store.records import Stored
+from localbench.workflows.concurrency import Breaker, for_each
+from localbench.workflows.settings import Conversation, Job
+
+MAX_TOKENS = 1024
+
+_FIRST_ANSWERS = 8
+
+
+@dataclass(frozen=True)
+class Transcript:
+    """A conversation as far as it has been answered."""
+
+    conversation: Conversation
+    answers: list[Stored]
+
+    @property
+    def missing(self) -> int:
+        return len(self.conversation.question.turns) - len(self.answers)
+
+    @property
+    def texts(self) -> list[str]:
+        return [answer.reply.text for answer in self.answers]
+
+    def next_request(self, model: Model) -> Request:
+        question, system = self.conversation.question, model.options.system
+        messages = [Message("system", system)] if system else []
+        for asked, answered in zip(question.turns, self.texts, strict=False):
+            messages += [Message("user", asked), Message("assistant", answered)]
+        messages.append(Message("user", question.turns[len(self.answers)]))
+        return build_request(
+            model,
+            tuple(messages),
+            temperature=question.temperature,
+            max_tokens=MAX_TOKENS,
+            seed=self.conversation.seed,
+        )
+
+
+def stored_transcripts(job: Job, model: Model, store: Store) -> list[Transcript]:
+    transcripts = [Transcript(conversation, []) for conversation in job.conversations]
+    for transcript in transcripts:
+        while transcript.missing and (
+            found := store.find(request_key(model, transcript.next_request(model)))
+        ):
+            transcript.answers.append(found)
+    return transcripts
+
+
+async def answer(job: Job, model: Model, evaluation: int, store: Store, emit: Emit) -> None:
+    transcripts = stored_transcripts(job, model, store)
+    for transcript in transcripts:
+        for turn, stored in enumerate(transcript.answers, start=1):
+            store.set_answer(evaluation, transcript.conversation.turn_id(turn), stored)
+    _stop_if_lost_in_thought(model, transcripts)
+    total, done = sum(transcript.missing for transcript in transcripts), 0
+    if not total:
+        return
+    breaker = Breaker(model.name, "Put that right, and run again to continue.")
+
+    def advance(turns: int) -> None:
+        nonlocal done
+        done += turns
+        emit(Progress(f"Answering with {model.name}", done, total))
+
+    async def converse(transcript: Transcript) -> None:
+        while transcript.missing:
+            request = transcript.next_request(model)
+            key = request_key(model, request)
+            turn = transcript.conversation.turn_id(len(transcript.answers) + 1)
+            try:
+                stored = store.find(key) or store.add(
+                    key, request, await backend.generate(request), session.setup
+                )
+            except TurnError as error:
+                store.set_answer(evaluation, turn, f"no answer: {error}")
+                advance(transcript.missing)
+                breaker.failed(error)
+                return
+            store.set_answer(evaluation, turn, stored)
+            transcript.answers.append(stored)
+            advance(1)
+            breaker.succeeded()
+            _stop_if_lost_in_thought(model, transcripts)
+
+    async with Session(model, emit) as session:
+        backend = await session.load()
+        advance(0)
+        await for_each(transcripts, converse, model.parallel)
+
+
+def _stop_if_lost_in_thought(model: Model, transcripts: Sequence[Transcript]) -> None:
+    """Looks at the first questions, not the first to finish: those would be the short answers."""
+    first = transcripts[:_FIRST_ANSWERS]
+    lost = sum(_said_nothing(x.answers[0].reply) for x in first if x.answers)
+    if 2 * lost > len(first):
+        raise LocalbenchError(
+            f"Stopped, because {lost} of the first {len(first)} answers of {model.name} ran out "
+            "of tokens before saying anything, as happens when a model thinks first. Give its "
+            "reasoning a budget of its own with --set reasoning_budget=4096, turn it off with "
+            "--set thinking=false, or raise --max-tokens."
+        )
+
+
+def _said_nothing(reply: Reply) -> bool:
+    return reply.cut_off and not reply.text.strip()

@@ -1,0 +1,150 @@
+"""Having the judge grade every stored answer that it has not graded yet."""
+
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass, replace
+
+from localbench.backends.protocol import Backend, Reply, Request
+from localbench.backends.requests import request_key
+from localbench.backends.session import Session
+from localbench.errors import LocalbenchError, NoProbabilitiesError, RejectedError, TurnError
+from localbench.events import Emit, Notice, Progress
+from localbench.files import digest
+from localbench.grading.judge import Judge
+from localbench.grading.verdicts import Verdict
+from localbench.models.model import Model
+from localbench.store.database import Store
+from localbench.store.records import Stored, TurnId
+from localbench.suites.suite import Question, Suite
+from localbench.workflows.answering import Transcript, stored_transcripts
+from localbench.workflows.concurrency import Breaker, for_each
+from localbench.workflows.settings import Job
+
+_TRIAL = Question("trial", "general", ("How many days does a week have?",))
+_TRIAL_ANSWER = "A week has seven days."
+
+
+@dataclass
+class Usage:
+    """What the judge was asked in this run, and the cap on it."""
+
+    cap: int | None = None
+    calls: int = 0
+    prompt_tokens: int = 0
+    completion_tokens: int = 0
+
+    @property
+    def spent(self) -> bool:
+        return self.cap is not None and self.calls >= self.cap
+
+    async def grade(
+        self, judge: Judge, backend: Backend, request: Request
+    ) -> tuple[Reply, Verdict]:
+        self.calls += 1
+        reply, verdict = await judge.grade(backend, request)
+        self.prompt_tokens += reply.prompt_tokens or 0
+        self.completion_tokens += reply.completion_tokens or 0
+        return reply, verdict
+
+
+@dataclass(frozen=True)
+class Case:
+    """One answer to grade."""
+
+    turn: TurnId
+    answer: Stored
+    request: Request
+    key: str
+
+
+def cases(job: Job, judge: Judge, transcript: Transcript) -> Iterator[Case]:
+    conversation, texts = transcript.conversation, transcript.texts
+    for turn, answer in enumerate(transcript.answers, start=1):
+        request = judge.request(job.suite, conversation.question, texts[:turn])
+        key = digest(judge.mode, request_key(judge.model, request))
+        yield Case(conversation.turn_id(turn), answer, request, key)
+
+
+def standing_judgment(judge: Judge, case: Case, store: Store) -> Stored | None:
+    """A server that gave no rating may give one next time; a local judge would repeat itself."""
+    found = store.find(case.key)
+    unscored = found and found.verdict and found.verdict.score is None
+    return None if unscored and not judge.model.local else found
+
+
+async def check_judge(judge: Judge, usage: Usage, emit: Emit) -> Judge:
+    """Find out that the judge is usable, and return it in the mode that it can grade in."""
+    try:
+        async with Session(judge.model, emit) as session:
+            if judge.model.local:
+                emit(Notice(f"Checking the judge, {judge.model.name}"))
+                await session.prepare(judge.labels)
+            elif not usage.spent:
+                request = judge.request(Suite("", ()), _TRIAL, [_TRIAL_ANSWER])
+                await usage.grade(judge, await session.load(), request)
+    except NoProbabilitiesError as error:
+        emit(Notice(f"{judge.model.name} cannot grade directly: {error}. Using explain.", True))
+        return await check_judge(replace(judge, mode="explain"), usage, emit)
+    except RejectedError as error:
+        emit(Notice(f"The judge failed on a trial question: {error}. Going on.", warning=True))
+    except TurnError as error:
+        raise LocalbenchError(
+            f"The judge {judge.model.name} does not work: {error}. Check its server, or choose "
+            "another with --judge."
+        ) from None
+    return judge
+
+
+async def grade(
+    job: Job, evaluations: Mapping[int, Model], usage: Usage, store: Store, emit: Emit
+) -> None:
+    judge = job.judge
+    assert judge
+    other_mode = "direct" if judge.mode == "explain" else "explain"
+    breaker = Breaker(
+        f"the judge {judge.model.name}",
+        f"The answers are stored; try another --judge, or --judge-mode {other_mode}.",
+    )
+    # By key, so that equal answers are graded once.
+    pending: dict[str, list[tuple[int, Case]]] = {}
+    transcripts = {n: stored_transcripts(job, model, store) for n, model in evaluations.items()}
+    # A question's cases stay together, so that a local judge finds their common start cached.
+    for index in range(len(job.conversations)):
+        for evaluation, own in transcripts.items():
+            for case in cases(job, judge, own[index]):
+                if found := standing_judgment(judge, case, store):
+                    store.set_judgment(evaluation, case.turn, case.answer, found)
+                    if found.verdict and found.verdict.score is not None:
+                        breaker.succeeded()
+                else:
+                    pending.setdefault(case.key, []).append((evaluation, case))
+    if not pending:
+        return
+    allowed = list(pending.values())[: None if usage.cap is None else usage.cap - usage.calls]
+    done = 0
+
+    async def settle(group: list[tuple[int, Case]]) -> None:
+        nonlocal done
+        first, failure = group[0][1], None
+        outcome: Stored | str
+        try:
+            reply, verdict = await usage.grade(judge, backend, first.request)
+            outcome = store.add(first.key, first.request, reply, session.setup, verdict)
+            failure = TurnError(verdict.reason) if verdict.reason else None
+        except TurnError as error:
+            outcome, failure = f"no judgment: {error}", error
+        for evaluation, case in group:
+            store.set_judgment(evaluation, case.turn, case.answer, outcome)
+        done += 1
+        emit(Progress(task, done, len(allowed)))
+        if failure:
+            breaker.failed(failure)
+        else:
+            breaker.succeeded()
+
+    if allowed:
+        async with Session(judge.model, emit) as session:
+            backend = await session.load()
+            emit(Progress(task := f"Judging with {judge.model.name}", 0, len(allowed)))
+            await for_each(allowed, settle, judge.model.parallel)
+    if left := len(pending) - len(allowed):
+        emit(Notice(f"--max-judge-calls left {left} to grade. Run again to continue.", True))

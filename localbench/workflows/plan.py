@@ -1,0 +1,123 @@
+"""What a job would cost, given what is stored: downloads, calls and tokens."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from localbench.backends.protocol import Request
+from localbench.grading.judge import Judge
+from localbench.models.model import Model
+from localbench.store.database import Store
+from localbench.workflows.answering import Transcript, stored_transcripts
+from localbench.workflows.judging import cases, standing_judgment
+from localbench.workflows.settings import Job
+
+# For estimates: English takes about four characters a token, and chat answers a few hundred.
+_CHARACTERS_PER_TOKEN = 4
+_TYPICAL_ANSWER = 300
+_TYPICAL_EXPLANATION = 200
+
+
+@dataclass(frozen=True)
+class Work:
+    """One model's share. Token counts are estimates, but for `completion_tokens_at_most`."""
+
+    name: str
+    description: str
+    local: bool
+    download_bytes: int
+    stored: int
+    calls: int
+    prompt_tokens: int
+    completion_tokens: int
+    completion_tokens_at_most: int
+
+
+@dataclass(frozen=True)
+class Plan:
+    suite: str
+    questions: int
+    turns: int
+    models: tuple[Work, ...]
+    judge: Work | None
+    judge_mode: str | None
+    judge_reason: str | None
+
+    @property
+    def checks_judge(self) -> bool:
+        """With every answer stored and the mode certain, the first judgment is check enough."""
+        if not (self.judge and self.judge.calls):
+            return False
+        return self.judge_mode == "direct" or any(work.calls for work in self.models)
+
+
+def make_plan(job: Job, store: Store) -> Plan:
+    turns = len(list(job.turn_ids()))
+    transcripts = [stored_transcripts(job, model, store) for model in job.models]
+    pairs = list(zip(job.models, transcripts, strict=True))
+    return Plan(
+        suite=job.suite.name,
+        questions=len({conversation.question.id for conversation in job.conversations}),
+        turns=turns,
+        models=tuple(_answering(model, own) for model, own in pairs),
+        judge=_judging(job, job.judge, pairs, store) if job.judge else None,
+        judge_mode=job.judge.mode if job.judge else None,
+        judge_reason=job.judge_reason,
+    )
+
+
+def _answering(model: Model, transcripts: Sequence[Transcript]) -> Work:
+    calls = []
+    for transcript in transcripts:
+        if transcript.missing:
+            request = transcript.next_request(model)
+            prompt, typical = _length(request), min(_TYPICAL_ANSWER, request.max_tokens)
+            calls.append((request, prompt, typical))
+            for asked in transcript.conversation.question.turns[len(transcript.answers) + 1 :]:
+                prompt += typical + len(asked) // _CHARACTERS_PER_TOKEN
+                calls.append((request, prompt, typical))
+    return _work(model, sum(len(transcript.answers) for transcript in transcripts), calls)
+
+
+def _judging(
+    job: Job, judge: Judge, pairs: Sequence[tuple[Model, Sequence[Transcript]]], store: Store
+) -> Work:
+    stored, pending, unanswered = 0, {}, []
+    for model, transcripts in pairs:
+        typical = min(_TYPICAL_ANSWER, model.options.max_tokens or _TYPICAL_ANSWER)
+        for transcript in transcripts:
+            for case in cases(job, judge, transcript):
+                if standing_judgment(judge, case, store):
+                    stored += 1
+                else:
+                    pending[case.key] = case.request
+            for guessed in range(1, transcript.missing + 1):
+                answers = transcript.texts + [" " * typical * _CHARACTERS_PER_TOKEN] * guessed
+                unanswered.append(
+                    judge.request(job.suite, transcript.conversation.question, answers)
+                )
+    calls = [
+        (request, _length(request), min(_TYPICAL_EXPLANATION, request.max_tokens))
+        for request in (*pending.values(), *unanswered)
+    ]
+    return _work(judge.model, stored, calls)
+
+
+def _work(model: Model, stored: int, calls: Sequence[tuple[Request, int, int]]) -> Work:
+    """Each call is its request, with the tokens that it is expected to read and to write."""
+    return Work(
+        name=model.name,
+        description=model.description,
+        local=model.local,
+        download_bytes=model.download_size() if calls else 0,
+        stored=stored,
+        calls=len(calls),
+        prompt_tokens=sum(read for _, read, _ in calls),
+        completion_tokens=sum(written for _, _, written in calls),
+        completion_tokens_at_most=sum(
+            x.max_tokens + (x.reasoning_budget or 0) for x, _, _ in calls
+        ),
+    )
+
+
+def _length(request: Request) -> int:
+    return sum(len(message.content) for message in request.messages) // _CHARACTERS_PER_TOKEN
