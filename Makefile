@@ -5,7 +5,7 @@ BIN := $(VENV)/bin
 .PHONY: demo test lint benchmark install
 
 demo: install
-	$(BIN)/localbench run HuggingFaceTB/SmolLM2-135M-Instruct --limit 8
+	$(BIN)/localbench run HuggingFaceTB/SmolLM2-135M-Instruct --limit 8 --max-tokens 256
 
 test: install
 	$(BIN)/pytest

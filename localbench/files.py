@@ -13,8 +13,13 @@ import yaml
 
 from localbench.errors import InputError
 
-# Every scalar stays text, so that `1.10` and `no` mean what their author typed.
-_TEXT_LOADER = getattr(yaml, "CBaseLoader", yaml.BaseLoader)
+
+class _TextLoader(getattr(yaml, "CSafeLoader", yaml.SafeLoader)):  # type: ignore[misc]
+    """Scalars stay text, so that `1.10` and `no` mean what their author typed."""
+
+
+for _kind in ("bool", "int", "float", "timestamp", "value"):
+    _TextLoader.add_constructor(f"tag:yaml.org,2002:{_kind}", lambda _, node: node.value)
 
 
 def read_text(path: Path) -> str:
@@ -50,11 +55,11 @@ def _parse_json(text: str, path: Path, first_line: int) -> Any:
 
 
 def read_yaml(path: Path, *, as_text: bool) -> Any:
-    """The file's value; with `as_text`, every scalar in it is a string."""
+    """The file's value; with `as_text`, every scalar in it is a string or null."""
     text = read_text(path)
     try:
-        _refuse_repeated_keys(yaml.compose(text, _TEXT_LOADER), path, set())
-        return yaml.load(text, _TEXT_LOADER) if as_text else yaml.safe_load(text)
+        _refuse_repeated_keys(yaml.compose(text, _TextLoader), path, set())
+        return yaml.load(text, _TextLoader) if as_text else yaml.safe_load(text)
     except (yaml.YAMLError, ValueError) as error:
         mark = getattr(error, "problem_mark", None)
         where = f"{path}, line {mark.line + 1}" if mark else str(path)

@@ -23,9 +23,6 @@ from localbench.models.model import Model
 
 HEADER_SIZE = 8
 
-# glibc otherwise learns to keep freed tensors in its heap, which can double a small model's memory.
-_ALLOCATOR = {"MALLOC_MMAP_THRESHOLD_": str(1 << 20), "MALLOC_TRIM_THRESHOLD_": str(64 << 20)}
-
 
 def frame(message: object) -> bytes:
     data = pickle.dumps(message)
@@ -52,7 +49,7 @@ class ProcessBackend:
             stdin=asyncio.subprocess.PIPE,
             stdout=asyncio.subprocess.PIPE,
             stderr=log,
-            env={**_ALLOCATOR, **os.environ, "PYTHONPATH": os.pathsep.join(filter(None, sys.path))},
+            env={**os.environ, "PYTHONPATH": os.pathsep.join(filter(None, sys.path))},
             # Ctrl-C then reaches the parent alone, which ends the child.
             start_new_session=True,
         )

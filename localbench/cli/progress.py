@@ -20,7 +20,7 @@ class Reporter:
     def __init__(self) -> None:
         self._console = Console(stderr=True, highlight=False)
         self._task: Progress | None = None
-        self._started = self._printed = 0.0
+        self._started = self._printed = self._advanced = 0.0
         self._read = self._written = 0
         self._live = Live(
             console=self._console, get_renderable=self._bar, transient=True, redirect_stdout=False
@@ -46,7 +46,7 @@ class Reporter:
                 if self._task is None or self._task.task != event.task:
                     self._started = self._printed = now
                     self._read = self._written = 0
-                self._task = event
+                self._task, self._advanced = event, now
         if not (task := self._task):
             return
         finished = task.done >= task.total
@@ -80,5 +80,7 @@ class Reporter:
         # The first turns to finish are the short ones, and say little about the rest.
         elif task.done >= 0.1 * task.total:
             left = elapsed * (task.total - task.done) / task.done
+            # And the last are the long ones: the next takes about as long as it has so far.
+            left = max(left, time.monotonic() - self._advanced)
             parts.append(f"about {wording.duration(left)} left")
         return ", ".join(parts)

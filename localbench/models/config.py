@@ -45,10 +45,10 @@ def load_config(path: Path | None) -> Config:
     file = validate(_File, read_yaml(path, as_text=False) or {}, str(path))
     # Read a second time as text, for the names and options that YAML would turn into numbers.
     written = read_yaml(path, as_text=True)["models"] if file.models else {}
-    if len(written) != len(file.models or {}) or "<<" in written:
+    if len(written) != len(file.models or {}):
         raise InputError(f"{path}: give each entry under 'models' a name of its own, in quotes.")
     entries = {
-        name: _entry(typed, as_text, path, name)
+        str(name): _entry(typed, as_text, path, name)
         for (name, as_text), typed in zip(
             written.items(), (file.models or {}).values(), strict=True
         )

@@ -16,6 +16,7 @@ class Preset:
     repository: str
     weights_size: float  # at 16 bits
     evidence: str
+    thinks: bool = True
 
 
 _FOR_ACCELERATORS = (
@@ -25,7 +26,7 @@ _FOR_ACCELERATORS = (
     Preset("Qwen/Qwen3-4B", 8.1e9, "Spearman 0.43 against large-model MT-Bench scores"),
 )
 _FOR_PROCESSORS = Preset(
-    "HuggingFaceTB/SmolLM2-1.7B-Instruct", 3.4e9, "weak, but small enough for any machine"
+    "HuggingFaceTB/SmolLM2-1.7B-Instruct", 3.4e9, "weak, but small enough for any machine", False
 )
 
 _NO_JUDGE = "is no judge: its grades are close to unrelated to the quality of the answers"
@@ -44,7 +45,8 @@ _CAVEATS = {
 
 def choose_judge(hardware: Hardware) -> tuple[Preset, Literal["nf4"] | None]:
     """The best preset that fits, and the quantization that it needs to."""
-    memory = sum(gpu.memory for gpu in hardware.accelerators)
+    # The driver and the desktop keep a share.
+    memory = 0.95 * sum(gpu.memory for gpu in hardware.accelerators)
     can_quantize = any(gpu.kind == "cuda" for gpu in hardware.accelerators)
     for preset in _FOR_ACCELERATORS:
         if preset.weights_size + _HEADROOM <= memory:

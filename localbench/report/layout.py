@@ -114,9 +114,9 @@ def _notes(results: Sequence[Result]) -> Iterator[str]:
     for result in results:
         model = result.evaluation.model
         seed = f", seed {result.evaluation.seed}" if result.evaluation.seed else ""
-        yield " ".join(
-            [f"{result.name}: {model.description}{_options(model.options)}{seed}.", *_facts(result)]
-        )
+        name = "Model" if model.description.startswith(f"{result.name} ") else result.name
+        about = f"{name}: {model.description}{_options(model.options)}{seed}."
+        yield " ".join([about, *_facts(result)])
 
 
 def _facts(result: Result) -> Iterator[str]:

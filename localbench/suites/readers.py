@@ -4,6 +4,7 @@ import re
 import string
 from collections.abc import Iterable
 from dataclasses import replace
+from difflib import get_close_matches
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -18,6 +19,7 @@ from localbench.validation import validate
 Located = tuple[str, Any]
 
 PROMPT_NAMES = ("single-v1", "single-math-v1", "single-v1-multi-turn", "single-math-v1-multi-turn")
+_OPTIONAL_FIELDS = ("category", "reference", "required_temperature")
 _PLACEHOLDER = re.compile(
     r"conversation|reference|(question|answer)(_[1-9]\d*)?|ref_answer_[1-9]\d*"
 )
@@ -98,6 +100,7 @@ def parse_questions(rows: Iterable[Located], source: Path) -> tuple[Question, ..
     for position, (where, data) in enumerate(rows, start=1):
         if isinstance(data, dict):
             data = {str(key).strip().lower(): value for key, value in data.items()}
+            _refuse_typos(data, where)
         row = validate(_QuestionRow, data, where)
         if not row.turns or not all(turn.strip() for turn in row.turns):
             raise InputError(f"{where}: a turn is empty. Give 'turns' the user's messages.")
@@ -115,6 +118,14 @@ def parse_questions(rows: Iterable[Located], source: Path) -> tuple[Question, ..
     if not questions:
         raise InputError(f"{source} holds no questions. Add one, with at least its 'turns'.")
     return tuple(questions.values())
+
+
+def _refuse_typos(keys: Iterable[str], where: str) -> None:
+    """Files carry fields of their own, but a near miss of ours would be lost without a word."""
+    for key in keys:
+        near = get_close_matches(key, _OPTIONAL_FIELDS, n=1, cutoff=0.85)
+        if near and key not in (*_OPTIONAL_FIELDS, "references", "subcategory"):
+            raise InputError(f"{where}: unknown key '{key}'. Did you mean '{near[0]}'?")
 
 
 def parse_prompts(rows: Iterable[Located]) -> dict[str, JudgePrompt]:

@@ -109,7 +109,9 @@ def _identify(spec: Spec, emit: Emit) -> Model:
 
 def _preset_judge(settings: Settings, emit: Emit) -> tuple[Model, str]:
     preset, quantization = presets.choose_judge(hardware.detect())
-    options = {"quantization": quantization, "thinking": False, **settings.judge_options}
+    # Reasoning before each of hundreds of grades would multiply the time.
+    thinking = False if preset.thinks else None
+    options = {"quantization": quantization, "thinking": thinking, **settings.judge_options}
     try:
         model = _identify(parse_spec(preset.repository, Config(), options), emit)
     except LocalbenchError as error:

@@ -2,6 +2,7 @@
 
 import asyncio
 import sys
+import time
 from collections.abc import Mapping, Sequence
 from functools import cached_property
 from typing import Any
@@ -38,6 +39,7 @@ class TransformersBackend:
         _ = self._vocabulary
         self._label_tokens(labels)
         loading.require_memory(self._model)
+        loading.require_whole_files(self._model)
 
     async def load(self) -> Mapping[str, str]:
         model = self._model
@@ -107,9 +109,13 @@ class TransformersBackend:
         await asyncio.sleep(_GATHERING_SECONDS)
         try:
             while self._batcher.rows:
-                for row in self._batcher.step():
+                started = time.monotonic()
+                finished = self._batcher.step()
+                for row in finished:
                     self._waiting.pop(row).set_result(None)
-                await asyncio.sleep(0)
+                # A reply often brings a follow-up, which should arrive before its cache is reused.
+                pause = min((time.monotonic() - started) / 4, _GATHERING_SECONDS)
+                await asyncio.sleep(pause if finished else 0)
         except Exception as error:
             self._batcher.rows.clear()
             while self._waiting:

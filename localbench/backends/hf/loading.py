@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import Any
 
+import safetensors
 import torch
 import transformers
 
@@ -61,6 +62,15 @@ def require_memory(model: Model) -> None:
             f"{model.name} needs about {wording.size(need)} for its weights, and this machine "
             f"has {wording.size(room)}. {_SMALLER}"
         )
+
+
+def require_whole_files(model: Model) -> None:
+    """Opening a safetensors file checks its length against its header, and reads no weights."""
+    for checkpoint in model.checkpoints:
+        for name in checkpoint.sizes.keys() - checkpoint.missing():
+            if name.endswith(".safetensors"):
+                with _explained(model), safetensors.safe_open(checkpoint.folder / name, "pt"):
+                    pass
 
 
 def load_network(model: Model, config: Any, vocabulary_size: int, emit: Emit) -> Any:

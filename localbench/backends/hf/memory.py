@@ -1,4 +1,7 @@
-"""How much memory the attention cache may take."""
+"""How much memory the attention cache may take, and giving back what is freed."""
+
+import ctypes
+from contextlib import suppress
 
 import psutil
 import torch
@@ -6,6 +9,12 @@ import torch
 from localbench.models import hardware
 
 _LEAST_ON_A_PROCESSOR = 2_500_000_000
+
+
+def return_freed_memory() -> None:
+    """glibc keeps freed tensors in its heap, which can double a small model's memory."""
+    with suppress(AttributeError, OSError, TypeError):
+        ctypes.CDLL(None).malloc_trim(0)
 
 
 def cache_budget(device: torch.device) -> int:

@@ -9,6 +9,8 @@ from typing import Any
 
 import torch
 
+from localbench.backends.hf.memory import return_freed_memory
+
 _TYPICAL_ROWS = 32
 
 
@@ -31,6 +33,7 @@ def pack_linear_layers(network: Any) -> None:
     # By name, so that each layer's old weights are freed before the next is packed.
     for name in [name for name, layer in network.named_modules() if type(layer) is torch.nn.Linear]:
         network.set_submodule(name, _PackedLinear(network.get_submodule(name)))
+        return_freed_memory()
 
 
 @torch.no_grad()

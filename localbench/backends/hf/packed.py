@@ -5,9 +5,11 @@ and instructions that many prompts share are computed once.
 """
 
 import itertools
+import math
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import Any
+from weakref import WeakKeyDictionary
 
 import torch
 import transformers
@@ -57,6 +59,7 @@ class PackedRunner:
         self._piece = 512 if on_cpu else 2048
         self._cache = SlotCache(row_by_row=on_cpu if row_by_row is None else row_by_row)
         self._slots: list[_Slot] = []
+        self._continues: WeakKeyDictionary[Row, bool] = WeakKeyDictionary()
         self._clock = 0
         name = next(_ATTENTION_NAMES)
         transformers.AttentionInterface.register(name, self._cache.attend)
@@ -110,37 +113,42 @@ class PackedRunner:
     def _schedule(self, rows: Sequence[Row]) -> set[Row]:
         """Give slots to the first rows, as far as memory allows and one new row at a time."""
         held = {slot.row: slot for slot in self._slots if slot.row}
-        running: list[Row] = []
-        capacity, newcomer, reading = 0, None, False
-        for row in rows:
-            slot = held.get(row)
-            if slot is None and (newcomer or reading):
-                continue
+        queue = [row for row in rows if row in held]
+        # Prompts are read one after another, so that each finds the one before it in the cache.
+        if all(len(row.tokens) - len(held[row].tokens) == 1 for row in queue):
+            queue += self._waiting_in_order([row for row in rows if row not in held])[:1]
+
+        running: set[Row] = set()
+        capacity = 0
+        for row in queue:
             # A new row must fit with room to grow, or it would soon be read in vain.
-            growth = 0 if slot or row.labels else min(row.request.max_tokens, _CAPACITY_STEP)
-            needed = max(
-                capacity, -(-(len(row.tokens) + growth) // _CAPACITY_STEP) * _CAPACITY_STEP
-            )
+            growth = 0 if row in held else min(row.request.max_tokens, _CAPACITY_STEP)
+            steps = math.ceil((len(row.tokens) + growth) / _CAPACITY_STEP)
+            needed = max(capacity, steps * _CAPACITY_STEP)
             if running and needed * (len(running) + 1) > self.token_budget:
                 break
-            running.append(row)
+            running.add(row)
             capacity = needed
-            if slot is None:
-                newcomer = row
-            else:
-                reading = reading or len(row.tokens) - len(slot.tokens) > 1
 
-        chosen = set(running)
         for index, slot in enumerate(self._slots):
-            if slot.row and slot.row not in chosen:
+            if slot.row and slot.row not in running:
                 if slot.row.error:
                     self._cache.wipe(index)
                     slot.tokens = []
                 slot.row, slot.last_used = None, self._clock
         self._make_room(len(running), capacity)
-        if newcomer:
-            self._admit(newcomer)
-        return chosen
+        for row in running - held.keys():
+            self._admit(row)
+        return running
+
+    def _waiting_in_order(self, waiting: list[Row]) -> list[Row]:
+        """A row that arrived to find most of its prompt cached goes first, while it still is."""
+        for row in waiting:
+            if row not in self._continues:
+                half = len(row.tokens) // 2
+                start = row.tokens[:half]
+                self._continues[row] = any(slot.tokens[:half] == start for slot in self._slots)
+        return sorted(waiting, key=lambda row: not self._continues[row])
 
     def _make_room(self, rows: int, capacity: int) -> None:
         cache = self._cache

@@ -10,6 +10,8 @@ from typing import Any
 import torch
 from torch.nn.functional import scaled_dot_product_attention
 
+from localbench.backends.hf.memory import return_freed_memory
+
 
 @dataclass(frozen=True)
 class Layout:
@@ -52,6 +54,7 @@ class SlotCache:
             self._layers[module] = new = self._allocate(old, old.shape[2], old.shape[4])
             for index, (slot, length) in enumerate(keep):
                 new[:, index, :, :length] = old[:, slot, :, :length]
+            return_freed_memory()
 
     def copy(self, source: int, target: int, length: int) -> None:
         for layer in self._layers.values():

@@ -55,8 +55,10 @@ class Transport:
             timeout=openai.Timeout(options.timeout, connect=min(10, options.timeout)),
             max_retries=0,
         )
-        if not address.is_openai:
+        # The client also takes these from the environment, where they were set for OpenAI.
+        if address.key_variable != "OPENAI_API_KEY":
             self._client.organization = self._client.project = None
+            self._client._custom_headers = {}
 
     async def close(self) -> None:
         await self._client.close()

@@ -1,0 +1,191 @@
+import asyncio
+import json
+from pathlib import Path
+
+import peft
+import pytest
+import safetensors.torch
+import torch
+import transformers
+from support.models import (
+    SMOL,
+    TEMPLATE,
+    ask,
+    byte_tokenizer,
+    identify,
+    load,
+    reply,
+    scripted_model,
+)
+
+from localbench.backends.hf import engine
+from localbench.errors import InputError, LocalbenchError
+from localbench.models import hardware
+from localbench.models.hardware import Accelerator, Hardware
+
+
+def edit_json(path, **changes):
+    path.write_text(json.dumps(json.loads(path.read_text()) | changes))
+
+
+@pytest.fixture
+def base(tmp_path):
+    return scripted_model(tmp_path / "base", "<|assistant|>no", "yes")
+
+
+@pytest.fixture
+def adapter(tmp_path, base):
+    """Makes the base say "yes" in place of "no"."""
+    network = transformers.AutoModelForCausalLM.from_pretrained(base)
+    adapted = peft.get_peft_model(
+        network, peft.LoraConfig(r=1, lora_alpha=1, target_modules=["lm_head"])
+    )
+    start, y = byte_tokenizer().convert_tokens_to_ids(["<|assistant|>", "y"])
+    head = adapted.base_model.model.lm_head
+    head.lora_A.default.weight.data.zero_()[0, start] = 1
+    head.lora_B.default.weight.data.zero_()[y, 0] = 5
+    adapted.save_pretrained(tmp_path / "adapter", save_embedding_layers=False)
+    return tmp_path / "adapter"
+
+
+@pytest.mark.parametrize("dtype", ["float32", "bfloat16"])
+def test_an_adapter_runs_on_the_base_that_it_names(base, adapter, dtype):
+    assert reply(load(base, dtype=dtype), ask()).text == "no"
+    assert reply(load(adapter, dtype=dtype), ask()).text == "yes"
+
+
+def test_an_adapter_whose_base_has_moved_says_how_to_name_it(base, adapter, tmp_path):
+    before = identify(adapter).fingerprint
+    moved = base.rename(tmp_path / "moved")
+    with pytest.raises(InputError, match="--set adapter="):
+        identify(adapter)
+    assert (
+        identify(moved, adapter=str(adapter)).fingerprint == before != identify(moved).fingerprint
+    )
+
+
+def test_an_adapters_own_template_is_used(adapter):
+    plain = reply(load(adapter), ask()).prompt_tokens
+    byte_tokenizer("xyz" + TEMPLATE).save_pretrained(adapter)
+    assert reply(load(adapter), ask()).prompt_tokens == plain + 3
+
+
+@pytest.mark.parametrize("name", ["base/model", "adapter/adapter_model"])
+def test_weights_that_would_not_be_loaded_are_refused(adapter, name):
+    path = Path(f"{name}.safetensors")
+    weights = safetensors.torch.load(path.read_bytes())
+    safetensors.torch.save_file(
+        {k.replace("lm_head", "other"): v for k, v in weights.items()}, path
+    )
+    with pytest.raises(InputError, match="lm_head"):
+        load(adapter)
+
+
+def test_weights_that_are_cut_short_are_explained(base):
+    weights = base / "model.safetensors"
+    weights.write_bytes(weights.read_bytes()[:5000])
+    with pytest.raises(InputError, match="Check that its files are whole"):
+        load(base)
+
+
+@pytest.mark.parametrize("quantization", ["int8", "nf4"])
+def test_bitsandbytes_builds_answer(quantization, monkeypatch):
+    import bitsandbytes
+
+    layer = {"int8": bitsandbytes.nn.Linear8bitLt, "nf4": bitsandbytes.nn.Linear4bit}[quantization]
+    calls, forward = [], layer.forward
+    monkeypatch.setattr(layer, "forward", lambda *given: calls.append(1) or forward(*given))
+    backend = load(SMOL, quantization=quantization)
+    assert "Paris" in reply(backend, ask("What is the capital of France?", max_tokens=8)).text
+    assert calls
+
+
+def test_a5_a_base_model_is_refused_until_it_is_given_a_template(cli):
+    error = cli("run", "HuggingFaceTB/SmolLM2-135M", "--judge", "none", status=2).stderr
+    assert "no chat template" in error
+    assert "chat_template=FILE" in error
+    Path("chat.jinja").write_text(TEMPLATE)
+    cli(
+        "run",
+        "HuggingFaceTB/SmolLM2-135M",
+        "--judge=none",
+        "--set=chat_template=chat.jinja",
+        "--dry-run",
+    )
+
+
+def test_a15_a_models_own_code_runs_only_with_the_flag(
+    cli, base, suite_file, tmp_path, monkeypatch
+):
+    monkeypatch.setenv("HF_MODULES_CACHE", str(tmp_path / "modules"))
+    (base / "custom.py").write_text(
+        "import pathlib, transformers\n"
+        "pathlib.Path('ran').touch()\n"
+        "class Config(transformers.LlamaConfig): model_type = 'custom'\n"
+        "class Model(transformers.LlamaForCausalLM): config_class = Config\n"
+    )
+    classes = {"AutoConfig": "custom.Config", "AutoModelForCausalLM": "custom.Model"}
+    edit_json(base / "config.json", model_type="custom", auto_map=classes)
+    command = ("run", base, "--judge", "none", "--suite", suite_file("Hi"), "--json")
+    assert "--trust-remote-code" in cli(*command, status=2).stderr
+    assert not Path("ran").exists()
+    assert cli(*command, "--trust-remote-code").model["answered"] == 1
+    assert Path("ran").exists()
+
+
+def test_an_mlx_model_is_pointed_to_its_server(base):
+    edit_json(base / "config.json", quantization={"group_size": 64, "bits": 4})
+    with pytest.raises(InputError, match=r"mlx_lm\.server.*openai:"):
+        identify(base)
+
+
+def test_a_missing_engine_names_the_packages_to_install(base, monkeypatch):
+    monkeypatch.setattr(hardware, "installed_version", lambda _: None)
+    with pytest.raises(InputError, match="pip install torch transformers"):
+        identify(base)
+
+
+@pytest.mark.parametrize(
+    ("machine", "ending"),
+    [
+        (Hardware("x", 2, 10**10, False), "float32, cpu)"),
+        (Hardware("x", 2, 10**10, True), "bfloat16, cpu)"),
+        (Hardware("x", 2, 10**6, False), "bfloat16, cpu)"),
+        (
+            Hardware("x", 2, 10**10, False, (Accelerator("cuda", "A100", 10**10, True),)),
+            "bfloat16, cuda)",
+        ),
+        (
+            Hardware("x", 2, 10**10, False, (Accelerator("cuda", "T4", 10**10, False),)),
+            "float16, cuda)",
+        ),
+        (
+            Hardware("x", 2, 10**10, False, (Accelerator("mps", "M3", 10**10, True),)),
+            "bfloat16, mps)",
+        ),
+    ],
+)
+def test_the_device_and_dtype_suit_the_machine(base, monkeypatch, machine, ending):
+    monkeypatch.setattr(hardware, "detect", lambda: machine)
+    assert identify(base).description.endswith(", " + ending)
+
+
+def test_a_model_too_large_for_the_machine_is_refused_before_it_loads(base, monkeypatch):
+
+    monkeypatch.setattr(hardware, "detect", lambda: Hardware("x", 2, 1000, False))
+    with pytest.raises(LocalbenchError, match="quantization=nf4"):
+        asyncio.run(engine.create(identify(base), print).check(()))
+
+
+def test_layers_placed_by_a_device_map_give_the_same_answer(base, tmp_path):
+    places = dict.fromkeys(
+        ["model.embed_tokens", "model.norm", "model.rotary_emb", "lm_head"], "cpu"
+    )
+    arguments = {"device_map": places | {"model.layers": "disk"}, "offload_folder": str(tmp_path)}
+    assert reply(load(base, device="cpu", engine_args=arguments), ask()).text == "no"
+
+
+@pytest.mark.skipif(torch.cuda.device_count() < 2, reason="needs two GPUs")
+def test_a_model_spread_over_two_gpus_answers():
+    backend = load(SMOL, engine_args={"device_map": "balanced"})
+    assert "Paris" in reply(backend, ask("What is the capital of France?")).text

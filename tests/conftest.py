@@ -1,0 +1,124 @@
+import json
+import os
+import subprocess
+import sys
+from contextlib import suppress
+from pathlib import Path
+
+import psutil
+import pytest
+from click.testing import CliRunner
+from hypothesis import HealthCheck, settings
+from support.server import Server
+
+from localbench.cli.main import cli as commands
+
+settings.register_profile(
+    "seeded",
+    derandomize=True,
+    database=None,
+    deadline=None,
+    suppress_health_check=[HealthCheck.function_scoped_fixture, HealthCheck.too_slow],
+)
+settings.load_profile("seeded")
+
+ROOT = Path(__file__).parents[1]
+
+
+@pytest.fixture(scope="session", autouse=True)
+def _own_environment(tmp_path_factory):
+    with pytest.MonkeyPatch.context() as patch:
+        for name in list(os.environ):
+            if name.startswith(("LOCALBENCH_", "OPENAI_")) or name in ("FORCE_COLOR", "COLUMNS"):
+                patch.delenv(name)
+        patch.setenv("LOCALBENCH_CACHE", str(tmp_path_factory.mktemp("cache")))
+        yield
+
+
+@pytest.fixture(autouse=True)
+def _own_folder(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setattr("localbench.backends.server.transport.FIRST_PAUSE", 0.001)
+
+
+@pytest.fixture(scope="session")
+def public_data():
+    folder = ROOT.parent / "shared" / "data"
+    if not folder.is_dir():
+        pytest.skip("the public MT-Bench files are not in ../shared/data")
+    return folder
+
+
+@pytest.fixture
+def official(public_data, monkeypatch):
+    """Makes the suite `mt-bench` available."""
+    monkeypatch.setenv("LOCALBENCH_MT_BENCH", str(public_data / "fastchat"))
+
+
+@pytest.fixture
+def server():
+    running = Server()
+    yield running
+    running.stop()
+
+
+@pytest.fixture
+def cli():
+    """Runs a command in this process. With --json, `.models` and `.model` hold what it printed."""
+
+    def invoke(*arguments, status=0):
+        result = CliRunner().invoke(commands, list(map(str, arguments)), catch_exceptions=False)
+        assert result.exit_code == status, result.output
+        if "--json" in arguments and result.stdout:
+            result.json = json.loads(result.stdout)
+            result.models = result.json.get("models")
+            result.model = result.models and result.models[0]
+        return result
+
+    return invoke
+
+
+@pytest.fixture
+def run(cli, server):
+    """`run --json`, with the server as model and judge."""
+
+    def invoke(*arguments, status=0):
+        specs = (server.spec("model"), "--judge", server.spec("judge"))
+        return cli("run", *specs, "--json", *arguments, status=status)
+
+    return invoke
+
+
+@pytest.fixture
+def spawn():
+    """Starts a command as a process of its own, with no terminal."""
+    started = []
+
+    def start(*arguments, python=(), **options):
+        command = [sys.executable, *python, "-m", "localbench", *map(str, arguments)]
+        streams = {
+            "stdin": subprocess.DEVNULL,
+            "stdout": subprocess.PIPE,
+            "stderr": subprocess.PIPE,
+        }
+        started.append(psutil.Popen(command, text=True, **streams, **options))
+        return started[-1]
+
+    yield start
+    for process in started:
+        with suppress(psutil.NoSuchProcess):
+            process.kill()
+        process.wait()
+
+
+@pytest.fixture
+def suite_file():
+    """Writes questions to a file. A bare string is a question of one turn."""
+
+    def write(*questions, name="suite.jsonl"):
+        rows = [{"turns": [row]} if isinstance(row, str) else row for row in questions]
+        Path(name).parent.mkdir(parents=True, exist_ok=True)
+        Path(name).write_text("".join(json.dumps(row) + "\n" for row in rows))
+        return name
+
+    return write
