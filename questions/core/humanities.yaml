@@ -34,6 +34,17 @@
       My wife says look-alike words prove nothing, since they could be borrowed or pure chance, like
       Persian "bad" and English "bad". Go through your four words and say for each whether it's
       inherited, borrowed or a coincidence. Then use one of them to show how linguists can tell.
+  reference:
+    - >-
+      The reply must correct the premise. Persian is Indo-European, not Semitic, and did not grow
+      out of Arabic: it borrowed the script and many words. An Arabic class helps with those, but
+      won't let the user chat in Persian. It must give exactly four real Persian words, such as the
+      inherited madar (mother), pedar (father), baradar (brother) and dokhtar (daughter).
+    - >-
+      The reply must label each of its own four words correctly. For example, madar, pedar, baradar,
+      dokhtar, nam and do are inherited, salam and ketab are borrowed from Arabic, and mersi from
+      French. Linguists tell by regular sound correspondences across many basic words, such as
+      Persian p and English f in pedar/father and panj/five, not by resemblance alone.
 
 - id: humanities-04
   category: humanities
@@ -71,9 +82,18 @@
       guessing. Why would he have got it wrong? Give your verdict and then a rule I can use for
       other dates, as numbered steps. Under 180 words.
     - >-
-      Run your steps, exactly as you wrote them, on his two sisters, whose church records say 10
+      Run your steps, exactly as you wrote them, on two of his cousins, whose church records say 10
       February 1900 and 10 March 1900. Show what comes out for each. If your rule gives a wrong date
       or can't decide for either of them, tell me which step needs mending and mend it.
+  reference:
+    - >-
+      He did not get it wrong: the aunt did. In 1898 the Julian calendar was 12 days behind, so 25
+      December 1898 is exactly 6 January 1899. The numbered rule must add 12 days to Julian dates
+      from March 1800 to February 1900, and 13 days from 1 March 1900.
+    - >-
+      10 February 1900 is 22 February 1900 (add 12 days), and 10 March 1900 is 23 March 1900 (add 13
+      days). If the earlier rule gives anything else, the reply must say so and mend it: the gap
+      grows after the Julian 29 February 1900, not at the start of that year.
 
 - id: humanities-07
   category: humanities
@@ -85,7 +105,7 @@
       specific event in the novel, that people could really disagree about. None that can be
       answered yes or no.
     - >-
-      There's one member who always says "he was just a man of his time" and kills the
+      There's one member who always says "that's just how it was back then" and kills the
       conversation. How would she apply that to your second question, and what other moment in the
       book could I bring up to push back? Under 120 words.
 
@@ -114,6 +134,13 @@
       His teacher wants one primary source for each of those three points. For each point as you
       worded it, name a real source or kind of evidence from the 1500s or earlier, say who made it,
       and give one reason to be careful with it. No made-up quotations.
+  reference:
+    - >-
+      The thesis and three points must correct the son's claims, not repeat them. The Aztecs
+      flourished from the 1300s to 1521, more than a thousand years after the last pharaohs. The
+      Incas built Machu Picchu. The Spaniards won with many thousands of Indigenous allies, such as
+      the Tlaxcalans, and were helped by smallpox. Over a million people still speak Nahuatl.
+    - ""
 
 - id: humanities-10
   category: humanities

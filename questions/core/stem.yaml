@@ -36,6 +36,16 @@
       neither of your two suggestions can save anything, since energy is always conserved. Take
       them one at a time and show me where the saved energy would otherwise have gone or come from,
       or admit he's right.
+  reference:
+    - >-
+      About 0%: the man in the shop is wrong. Both heaters turn all their electricity into heat, and
+      the oil only gives back heat that was already paid for. The reply must say so, then give
+      exactly two other ways to cut the bill, each with a rough figure.
+    - >-
+      The husband is wrong. Conservation of energy means that the two heaters give the same heat per
+      unit of electricity, not that the bill is fixed. The reply must account for each of its own
+      two suggestions: for example, less heat escapes outdoors, the person is warmed instead of the
+      whole room, or a heat pump brings heat in from outside.
 
 - id: stem-04
   category: stem
@@ -74,6 +84,17 @@
       He's going to ask two things: where in your demonstration is the moment that gives
       a thin crescent, and how would he move those same things to make a lunar eclipse? Refer to
       your step numbers, and tell me what to tilt or shift to show why there isn't one every month.
+  reference:
+    - >-
+      The reply must correct both mistakes. A thin crescent is never overhead at midnight: it stays
+      near the Sun, low in the west after sunset or low in the east before dawn. And the Earth's
+      shadow does not make the shape: we see only a sliver of the Moon's sunlit half. The four-step
+      demonstration must show that, and say what each thing stands for.
+    - >-
+      A thin crescent comes when the Moon is almost between the Earth and the Sun. A lunar eclipse
+      needs the Moon on the opposite side, at full moon, in the Earth's shadow. The Moon's orbit is
+      tilted by about 5 degrees, so it usually misses the shadow. The reply must put this in terms
+      of its own objects and step numbers.
 
 - id: stem-07
   category: stem
@@ -116,6 +137,15 @@
       backwards: she is AB positive, and says her late husband was A positive. Can that all be true
       under the ordinary rules? Tell me what each of them must have passed on, and whether your
       odds would be any different for our next baby.
+  reference:
+    - >-
+      The result is possible and is no sign of a mix-up. The mother is AO and the father BO, and
+      each has one Rh-positive and one Rh-negative version (Dd). The chance of O is 1/4 and of Rh
+      negative 1/4, so O negative has a chance of 1/16 (6.25%).
+    - >-
+      Yes, it can all be true. The husband is BO and Dd. His AB mother passed on B, so his father
+      was AO and passed on O. One of them passed on Rh-negative d and the other D, and we can't tell
+      which. The chance of O negative is still 1/16 for the next baby.
 
 - id: stem-10
   category: stem
@@ -129,3 +159,11 @@
       I've only got the patience for one. If the sag is 16 mm now, roughly what would be left with
       the fix you ranked first, and with the one you ranked last? Pick sizes where you need to and
       show the scaling rule you use. Does your ranking hold up?
+  reference:
+    - ""
+    - >-
+      The figures depend on the fixes chosen, but must start from 16 mm and follow the beam rules.
+      Sag is proportional to the load, and inversely proportional to the wood's stiffness and to the
+      thickness cubed: a board twice as thick leaves about 2 mm. It grows with the span cubed for
+      the same total load, or to the fourth power for the same load per centimetre: halving the span
+      leaves about 2 mm or less. The reply must say whether its ranking holds.

@@ -2,6 +2,7 @@
 
 import re
 from collections import Counter
+from datetime import date, datetime, timedelta
 from fractions import Fraction
 from itertools import combinations, count, product
 
@@ -179,3 +180,22 @@ def test_trip_transfer_leaves_minh_paying_a_fair_share(core):
 
     due = [transfer(guesthouse), transfer(guesthouse - refund) - sent]
     assert answers(question) == [f"¥{int(yen):,}" for yen in due]
+
+
+def test_julian_birthdays_are_converted_by_counting_days(core):
+    question = core["humanities-06"]
+
+    def gregorian(text):
+        written = datetime.strptime(text, "%d %B %Y")
+        # Julian 5 October 1582 was Gregorian 15 October, and every fourth Julian year is leap.
+        leap_days = (written.year - (written.month < 3)) // 4 - 1582 // 4
+        days = written.replace(year=1582).date() - date(1582, 10, 5)
+        day = date(1582, 10, 15) + days + timedelta(365 * (written.year - 1582) + leap_days)
+        return f"{day.day} {day:%B %Y}"
+
+    (church, papers), cousins = (re.findall(r"\d+ [A-Z]\w+ \d{4}", t) for t in question.turns)
+    assert gregorian(church) == papers
+    assert f"{church} is exactly {papers}" in question.reference(1)
+    assert len(cousins) == 2
+    for born in cousins:
+        assert f"{born} is {gregorian(born)}" in question.reference(2)
