@@ -23,5 +23,5 @@ install: $(VENV)/.installed
 
 $(VENV)/.installed: pyproject.toml constraints.txt
 	$(PYTHON) -m venv $(VENV)
-	$(BIN)/pip install --quiet --constraint constraints.txt --editable '.[hf,dev]'
+	$(BIN)/pip install --constraint constraints.txt --editable '.[hf,dev]'
 	touch $@

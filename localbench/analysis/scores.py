@@ -9,7 +9,7 @@ from localbench.analysis.comparability import differences_from_published
 from localbench.analysis.intervals import clustered_mean
 from localbench.files import digest
 from localbench.grading.verdicts import HIGHEST, LOWEST
-from localbench.store.records import Evaluation, Turn
+from localbench.store.records import Evaluation, Stored, Turn
 from localbench.suites.suite import Suite
 
 
@@ -40,6 +40,9 @@ class Result:
     failures: Mapping[str, int]
     model_adaptations: Mapping[str, int]
     judge_adaptations: Mapping[str, int]
+    # The models that servers said they used. One name can stand for several over time.
+    answered_by: tuple[str, ...]
+    judged_by: tuple[str, ...]
     # The days, in UTC, on which the answers were given.
     dates: tuple[str, ...]
     # On `mt-bench`, why the score is not comparable with published ones. Elsewhere None.
@@ -62,7 +65,7 @@ class Result:
         evaluation = self.evaluation
         judge = evaluation.judge and evaluation.judge.key
         asked = (sorted(self.questions), self.samples, self.overall.total, evaluation.max_tokens)
-        return "r" + digest(self.suite.key, judge, asked)[:11]
+        return "r" + digest(self.suite.key, judge, self.judged_by, asked)[:11]
 
 
 def figure(turns: Sequence[Turn]) -> Figure:
@@ -104,6 +107,8 @@ def summarize(
         failures=dict(Counter(turn.failure for turn in turns if turn.failure).most_common()),
         model_adaptations=Counter(x for found in answers for x in found.reply.adaptations),
         judge_adaptations=Counter(x for found in judgments for x in found.reply.adaptations),
+        answered_by=_served_by(answers),
+        judged_by=_served_by(judgments),
         dates=tuple(sorted({answer.created[:10] for answer in answers})),
         differences=differences_from_published(evaluation, suite, turns)
         if suite.official
@@ -111,3 +116,7 @@ def summarize(
         model_setups=tuple(setups[n] for n in sorted({found.setup_id for found in answers})),
         judge_setups=tuple(setups[n] for n in sorted({found.setup_id for found in judgments})),
     )
+
+
+def _served_by(replies: Sequence[Stored]) -> tuple[str, ...]:
+    return tuple(sorted({found.reply.served_by for found in replies if found.reply.served_by}))

@@ -30,7 +30,9 @@ _HARMONY_MESSAGE = re.compile(
     re.DOTALL,
 )
 # What is left of Harmony's channels when a server drops its special tokens.
-_BARE_HARMONY = re.compile(r"analysis(.*?)assistantfinal(.*)", re.DOTALL)
+_BARE_HARMONY = re.compile(
+    r"analysis(?=[A-Z]|.*assistantfinal)(.*?)(?:assistantfinal(.*))?", re.DOTALL
+)
 
 
 def left_open(prompt: str) -> Markers | None:
@@ -51,10 +53,10 @@ def split_reasoning(text: str) -> tuple[str, str]:
         reasoning = "\n".join(body for channel, body in messages if channel != "final")
         return reasoning.strip(), answer.strip()
     if bare := _BARE_HARMONY.fullmatch(start):
-        return bare[1].strip(), bare[2].strip()
+        return bare[1].strip(), (bare[2] or "").strip()
 
     thoughts: list[str] = []
-    while markers := opened_by(text) or (None if thoughts else _only_closed(text)):
+    while markers := opened_by(text) or (None if thoughts else only_closed(text)):
         thought, _, text = text.lstrip().removeprefix(markers.opening).partition(markers.closing)
         thoughts.append(thought.strip())
         # A model whose reasoning was closed for it often closes it once more.
@@ -62,7 +64,7 @@ def split_reasoning(text: str) -> tuple[str, str]:
     return "\n".join(thoughts).strip(), text
 
 
-def _only_closed(text: str) -> Markers | None:
+def only_closed(text: str) -> Markers | None:
     """Reasoning that the template opened. An answer that quotes both markers is not that."""
     for markers in MARKERS:
         before, closing, _ = text.partition(markers.closing)

@@ -1,6 +1,7 @@
 """A judge: a model, the mode that it grades in, and how it is asked."""
 
 from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import asdict, dataclass, replace
 from functools import cached_property
 
@@ -17,6 +18,7 @@ from localbench.suites.suite import Question, Suite
 MAX_TOKENS = 2048
 
 _RATING_OPENS = "Rating: [["
+_UNFINISHED = Verdict(None, "the judge ran out of tokens before it finished")
 # Below this, whether a "1" was the start of "10" moves the grade too little to ask.
 _WORTH_ASKING = 0.02
 
@@ -49,11 +51,11 @@ class Judge:
             reply = await self._weigh(backend, request)
             return reply, read_probabilities(reply.probabilities)
         reply = await backend.generate(request)
-        if self.model.local and reply.text and read_rating(reply.text).reason == NO_RATING:
-            reply = await _continue_to_rating(backend, request, reply)
-        verdict = read_rating(reply.text)
-        if verdict.reason == NO_RATING and reply.cut_off:
-            verdict = Verdict(None, "the judge ran out of tokens before it gave a rating")
+        # A rating in a text that never ended may be a quotation, or one that was to be revised.
+        verdict = _UNFINISHED if reply.cut_off else read_rating(reply.text)
+        if self.model.local and reply.text and (reply.cut_off or verdict.reason == NO_RATING):
+            with suppress(TooLongError):
+                return await _continue_to_rating(backend, request, reply)
         return reply, verdict
 
     async def _weigh(self, backend: Backend, request: Request) -> Reply:
@@ -67,17 +69,14 @@ class Judge:
         return replace(reply, probabilities={**reply.probabilities, "1": one * (1 - ten)})
 
 
-async def _continue_to_rating(backend: Backend, request: Request, reply: Reply) -> Reply:
+async def _continue_to_rating(
+    backend: Backend, request: Request, reply: Reply
+) -> tuple[Reply, Verdict]:
     prefill = f"{reply.text}\n\n{_RATING_OPENS}"
-    try:
-        ending = await backend.generate(
-            Request(request.messages, max_tokens=8, thinking=False, prefill=prefill)
-        )
-    except TooLongError:
-        return reply
-    rating = ending.text.partition("]")[0].partition("\n")[0]
-    return replace(
-        reply,
-        text=f"{prefill}{rating}]]",
-        adaptations=(*reply.adaptations, "continued to the rating"),
+    ending = await backend.generate(
+        Request(request.messages, max_tokens=8, thinking=False, prefill=prefill)
     )
+    rating = ending.text.partition("]")[0].partition("\n")[0] + "]]"
+    adaptations = (*reply.adaptations, "continued to the rating")
+    continued = replace(reply, text=prefill + rating, adaptations=adaptations)
+    return continued, read_rating(_RATING_OPENS + rating)

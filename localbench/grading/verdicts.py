@@ -12,17 +12,19 @@ LABELS = tuple("123456789")
 NO_RATING = "the judge gave no rating"
 
 _NUMBER = r"[-+]?\d+(?:\.\d+)?"
-_OUT_OF = rf"\s*(?:/|out of)\s*({_NUMBER})"
-_LABEL = r"(?:\brating|(?:^|(?<=[.!?] )|\b(?:final|overall|my) )[*_# ]*score)[*_ ]*:[*_\s]*"
+_OUT_OF = rf"\s*(?:/|\(?(?:out )?of)\s*({_NUMBER})\)?"
+_LABEL = r"(?:rating|score)[*_ ]*:[*_\s]*"
 _RATING = re.compile(rf"[\s*_]*({_NUMBER})[\s*_]*(?:{_OUT_OF})?[\s*_]*", re.IGNORECASE)
 _BRACKETED = re.compile(
-    rf"(?:(?P<label>{_LABEL})|(?<![A-Za-z0-9_\]\[]))\[\[(?P<value>[^\[\]\n]{{0,40}})\]\](?!\])"
+    rf"(?:(?P<label>\b{_LABEL})|(?<![A-Za-z0-9_\]\[]))\[\[(?P<value>[^\[\]\n]{{0,40}})\]\](?!\])"
     rf"(?P<scale>{_OUT_OF})?",
-    re.IGNORECASE | re.MULTILINE,
+    re.IGNORECASE,
 )
-# After "Rating:", a number that is not the start of a range, a list, a percentage or a word.
 _PLAIN = re.compile(
-    rf"{_LABEL}(?!(?<=\n)\d+[.)] +\S)\[?(?P<value>(?>{_NUMBER})[*_]*(?:{_OUT_OF})?+)"
+    # A label for the whole answer, unlike "Clarity rating:", then a number that does not start
+    rf"(?:(?:^|(?<=[.!?] ))[-*_# ]*(?:my )?|(?<=[,;] )|\b(?:final|overall) ){_LABEL}"
+    # a list, a word, a percentage or a range.
+    rf"(?!(?<=\n)\d+[.)] +\S)\[?(?P<value>(?>{_NUMBER})[*_]*(?:{_OUT_OF})?+)"
     r"(?![\w%]|,\d| *(?:[-\u2013]|to|or) *\d)",
     re.IGNORECASE | re.MULTILINE,
 )
@@ -46,13 +48,19 @@ def read_rating(text: str) -> Verdict:
     ]
     last = bracketed[-1] if bracketed else None
     # A bare "Rating: 7" outweighs a stray [[5]] before it, but not a proper "Rating: [[8]]".
-    if not (last and last["label"]):
-        plain = list(_PLAIN.finditer(text, last.end() if last else 0))
-        if plain:
-            return _on_the_scale(plain[-1]["value"])
+    if not (last and last["label"]) and (
+        plain := list(_PLAIN.finditer(text, last.end() if last else 0))
+    ):
+        return _on_the_scale(plain[-1]["value"])
     if last is None:
         return Verdict(None, NO_RATING)
-    return _on_the_scale(last["value"] + (last["scale"] or ""))
+    verdict = _on_the_scale(last["value"] + (last["scale"] or ""))
+    # After a line that is a whole verdict, a bare [[1]] may be a second thought, or just code.
+    lines = {line.strip(" *.") for line in text.splitlines()}
+    earlier = [found for found in bracketed if found["label"] and found[0] in lines]
+    if earlier and not last["label"] and _on_the_scale(earlier[-1]["value"]) != verdict:
+        return Verdict(None, "the judge gave a rating, and then another number in its form")
+    return verdict
 
 
 def _on_the_scale(value: str) -> Verdict:

@@ -1,5 +1,6 @@
 """The judges that localbench chooses from when none is named."""
 
+import re
 from dataclasses import dataclass
 from typing import Literal
 
@@ -58,4 +59,10 @@ def choose_judge(hardware: Hardware) -> tuple[Preset, Literal["nf4"] | None]:
 
 def judge_caveat(target: str) -> str | None:
     """What is known against a judge, as the rest of a sentence that starts with its name."""
-    return next((text for name, text in _CAVEATS.items() if name in target.lower()), None)
+    found = (text for name, text in _CAVEATS.items() if _bare(name) in _bare(target))
+    return next(found, None)
+
+
+def _bare(name: str) -> str:
+    """The Hub's `Llama-3.1-8B` is Ollama's `llama3.1:8b`."""
+    return re.sub(r"[-_:]", "", name.lower())

@@ -43,6 +43,7 @@ def _model(result: Result) -> dict[str, Any]:
         "seed": evaluation.seed,
         "max_tokens": evaluation.max_tokens,
         "answered_on": result.dates,
+        "served_as": {"model": result.answered_by, "judge": result.judged_by},
         "options": {"model": evaluation.model.options, "judge": judge and judge.options},
         "adaptations": {"model": result.model_adaptations, "judge": result.judge_adaptations},
         "setups": {

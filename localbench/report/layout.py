@@ -104,7 +104,9 @@ def _cell(figure: Figure) -> str:
 def _notes(results: Sequence[Result]) -> Iterator[str]:
     judge = results[0].evaluation.judge
     if judge:
-        yield f"Judge: {judge.description}{_options(judge.options)}."
+        reported = [name for name in results[0].judged_by if name != judge.name]
+        served = f", served as {' and '.join(reported)}" if reported else ""
+        yield f"Judge: {judge.description}{served}{_options(judge.options)}."
         if judge.caveat:
             yield f"{judge.name} {judge.caveat}. Choose a stronger one with --judge."
         if len(results[0].questions) < _FEW_QUESTIONS:
@@ -126,6 +128,12 @@ def _facts(result: Result) -> Iterator[str]:
     ):
         first, last = result.dates[0], result.dates[-1]
         yield f"Answered on {first}." if first == last else f"Answered from {first} to {last}."
+    for what, names in (("answers", result.answered_by), ("grades", result.judged_by)):
+        if len(names) > 1:
+            yield (
+                f"Its {what} come from different models ({', '.join(names)}), so the figures "
+                "describe neither; --rerun replaces them."
+            )
     if judged and overall.score is None:
         yield "No score, because under 90% of its turns are scored."
     failures = list(result.failures.items())

@@ -53,16 +53,28 @@ class Store:
         self._newest_ignored = 0
 
     def ignore_stored_replies(self) -> None:
-        """From now on, find only what is stored from now on. Nothing is deleted."""
+        """Until this store is closed, see only the replies that are stored from now on."""
         self._newest_ignored = self._db.execute("SELECT max(id) FROM replies").fetchone()[0] or 0
 
     def find(self, key: str) -> Stored | None:
         row = self._db.execute(
-            f"SELECT {_STORED.format('replies')} FROM replies WHERE key = ? AND id > ? "
+            f"SELECT {_STORED.format('replies')}, retired FROM replies WHERE key = ? AND id > ? "
             "ORDER BY id DESC LIMIT 1",
             (key, self._newest_ignored),
         ).fetchone()
-        return _stored(row) if row else None
+        return _stored(row[:-1]) if row and not row[-1] else None
+
+    def retire(self, replies: Iterable[int], evaluation: int) -> None:
+        """Keep these replies on disk, but never reuse them, and take them out of the evaluation."""
+        with transaction(self._db):
+            self._db.executemany(
+                "UPDATE replies SET retired = 1 WHERE id = ?", [(number,) for number in replies]
+            )
+            self._db.execute(
+                "UPDATE turns SET answer_id = NULL, judgment_id = NULL, error = NULL "
+                "WHERE evaluation_id = ? AND (SELECT retired FROM replies WHERE id = answer_id)",
+                (evaluation,),
+            )
 
     def add(
         self,
@@ -161,10 +173,10 @@ class Store:
     def turns(self, evaluation: int) -> list[Turn]:
         rows = self._db.execute(
             f"SELECT question, sample, turn, error, {_STORED.format('a')}, {_STORED.format('j')} "
-            "FROM turns LEFT JOIN replies a ON a.id = answer_id "
-            "LEFT JOIN replies j ON j.id = judgment_id "
-            "WHERE evaluation_id = ? ORDER BY turns.rowid",
-            (evaluation,),
+            "FROM turns LEFT JOIN replies a ON a.id = answer_id AND a.id > :ignored "
+            "LEFT JOIN replies j ON j.id = judgment_id AND j.id > :ignored "
+            "WHERE evaluation_id = :evaluation ORDER BY turns.rowid",
+            {"evaluation": evaluation, "ignored": self._newest_ignored},
         )
         return [
             Turn(

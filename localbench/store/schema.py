@@ -21,7 +21,8 @@ _MIGRATIONS = (
         reply TEXT NOT NULL,
         verdict TEXT,
         setup_id INTEGER NOT NULL REFERENCES setups,
-        created TEXT NOT NULL
+        created TEXT NOT NULL,
+        retired INTEGER NOT NULL DEFAULT 0
     );
     CREATE INDEX replies_by_key ON replies (key);
     CREATE TABLE evaluations (

@@ -59,7 +59,10 @@ def stored_transcripts(job: Job, model: Model, store: Store) -> list[Transcript]
     return transcripts
 
 
-async def answer(job: Job, model: Model, evaluation: int, store: Store, emit: Emit) -> None:
+async def answer(
+    job: Job, model: Model, evaluation: int, store: Store, emit: Emit, *, replacing: list[int]
+) -> None:
+    """The replies in `replacing` are retired once there is a first new answer, and not before."""
     transcripts = stored_transcripts(job, model, store)
     for transcript in transcripts:
         for turn, stored in enumerate(transcript.answers, start=1):
@@ -89,6 +92,9 @@ async def answer(job: Job, model: Model, evaluation: int, store: Store, emit: Em
                 advance(transcript.missing)
                 breaker.failed(error)
                 return
+            if replacing:
+                store.retire(replacing, evaluation)
+                replacing.clear()
             store.set_answer(evaluation, turn, stored)
             transcript.answers.append(stored)
             advance(1)

@@ -6,7 +6,13 @@ from dataclasses import dataclass, replace
 from localbench.backends.protocol import Backend, Reply, Request
 from localbench.backends.requests import request_key
 from localbench.backends.session import Session
-from localbench.errors import LocalbenchError, NoProbabilitiesError, RejectedError, TurnError
+from localbench.errors import (
+    LocalbenchError,
+    NoProbabilitiesError,
+    RejectedError,
+    TooLongError,
+    TurnError,
+)
 from localbench.events import Emit, Notice, Progress
 from localbench.files import digest
 from localbench.grading.judge import Judge
@@ -73,6 +79,7 @@ def standing_judgment(judge: Judge, case: Case, store: Store) -> Stored | None:
 
 async def check_judge(judge: Judge, usage: Usage, emit: Emit) -> Judge:
     """Find out that the judge is usable, and return it in the mode that it can grade in."""
+    trouble = None
     try:
         async with Session(judge.model, emit) as session:
             if judge.model.local:
@@ -80,17 +87,20 @@ async def check_judge(judge: Judge, usage: Usage, emit: Emit) -> Judge:
                 await session.prepare(judge.labels)
             elif not usage.spent:
                 request = judge.request(Suite("", ()), _TRIAL, [_TRIAL_ANSWER])
-                await usage.grade(judge, await session.load(), request)
+                trouble = (await usage.grade(judge, await session.load(), request))[1].reason
     except NoProbabilitiesError as error:
         emit(Notice(f"{judge.model.name} cannot grade directly: {error}. Using explain.", True))
         return await check_judge(replace(judge, mode="explain"), usage, emit)
-    except RejectedError as error:
-        emit(Notice(f"The judge failed on a trial question: {error}. Going on.", warning=True))
     except TurnError as error:
-        raise LocalbenchError(
-            f"The judge {judge.model.name} does not work: {error}. Check its server, or choose "
-            "another with --judge."
-        ) from None
+        if isinstance(error, TooLongError) or not isinstance(error, RejectedError):
+            raise LocalbenchError(
+                f"The judge {judge.model.name} does not work: {error}. Put that right (its "
+                "options go in --judge-set), or choose another with --judge."
+            ) from None
+        trouble = str(error)
+    # The judge does answer, and one question is too little to condemn it on.
+    if trouble:
+        emit(Notice(f"The judge failed on a trial question: {trouble}. Going on.", warning=True))
     return judge
 
 

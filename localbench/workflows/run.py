@@ -1,7 +1,7 @@
 """`run`: answer, judge and score, doing only what is not stored yet."""
 
 import asyncio
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
 
 from localbench.analysis.scores import Result
@@ -14,8 +14,8 @@ from localbench.models.options import ASKING_OPTIONS
 from localbench.models.presets import judge_caveat
 from localbench.store.database import Store, open_store
 from localbench.store.records import Evaluation, Participant
-from localbench.workflows.answering import MAX_TOKENS, answer
-from localbench.workflows.judging import Usage, check_judge, grade
+from localbench.workflows.answering import MAX_TOKENS, answer, stored_transcripts
+from localbench.workflows.judging import Usage, cases, check_judge, grade
 from localbench.workflows.plan import Plan, make_plan
 from localbench.workflows.settings import Job, Settings, resolve
 from localbench.workflows.show import load_result
@@ -40,14 +40,18 @@ def dry_run(settings: Settings, emit: Emit) -> Plan:
 def run(settings: Settings, emit: Emit, announce: Callable[[Plan], None]) -> Outcome:
     job = resolve(settings, emit)
     with open_store(settings.results, create=True) as store:
-        if settings.rerun:
-            store.ignore_stored_replies()
-        plan = make_plan(job, store)
-        announce(plan)
-        return asyncio.run(_carry_out(job, plan, settings, store, emit))
+        return asyncio.run(_carry_out(job, settings, store, emit, announce))
 
 
-async def _carry_out(job: Job, plan: Plan, settings: Settings, store: Store, emit: Emit) -> Outcome:
+async def _carry_out(
+    job: Job, settings: Settings, store: Store, emit: Emit, announce: Callable[[Plan], None]
+) -> Outcome:
+    replaced = {}
+    if settings.rerun:
+        replaced = {model.name: list(_stored_replies(job, model, store)) for model in job.models}
+        store.ignore_stored_replies()
+    plan = make_plan(job, store)
+    announce(plan)
     usage = Usage(cap=settings.max_judge_calls)
     if job.judge and plan.checks_judge:
         job = replace(job, judge=await check_judge(job.judge, usage, emit))
@@ -61,7 +65,9 @@ async def _carry_out(job: Job, plan: Plan, settings: Settings, store: Store, emi
         # Servers first: one that refuses us does so before any model has taken minutes to load.
         for number, model in sorted(evaluations.items(), key=lambda item: item[1].local):
             try:
-                await answer(job, model, number, store, emit)
+                await answer(
+                    job, model, number, store, emit, replacing=replaced.get(model.name, [])
+                )
             except LocalbenchError as error:
                 if not model.local or len(evaluations) == 1:
                     raise
@@ -79,6 +85,14 @@ async def _carry_out(job: Job, plan: Plan, settings: Settings, store: Store, emi
         for n in evaluations
     ]
     return Outcome(results, usage, errors)
+
+
+def _stored_replies(job: Job, model: Model, store: Store) -> Iterator[int]:
+    for transcript in stored_transcripts(job, model, store):
+        yield from (stored.id for stored in transcript.answers)
+        for case in cases(job, job.judge, transcript) if job.judge else ():
+            if judgment := store.find(case.key):
+                yield judgment.id
 
 
 def _evaluation(job: Job, model: Model, seed: int) -> Evaluation:

@@ -1,5 +1,6 @@
 """`show`: stored results, with no model loaded and nothing fetched."""
 
+from collections import Counter
 from collections.abc import Sequence
 from dataclasses import replace
 from functools import cache
@@ -34,7 +35,7 @@ def show(settings: Settings) -> list[Result]:
                 continue
             wanted = {str(question.id) for question in suite.select(known, settings.limit)}
             if turns := [turn for turn in store.turns(number) if turn.id.question in wanted]:
-                results.append(load_result(store, evaluation, suite, turns))
+                results.append(load_result(store, evaluation, suite, _evenly_sampled(turns)))
     if not results:
         raise InputError("No stored result fits all of those options. Try fewer of them.")
     return _with_distinct_names([x for x in results if not _is_redundant(x, results)])
@@ -45,6 +46,13 @@ def load_result(
 ) -> Result:
     used = {found.setup_id for turn in turns for found in (turn.answer, turn.judgment) if found}
     return summarize(evaluation, suite, turns, {number: store.setup(number) for number in used})
+
+
+def _evenly_sampled(turns: Sequence[Turn]) -> list[Turn]:
+    """Only the samples that every question has, or those with more would weigh more."""
+    samples = Counter(turn.id.question for turn in turns if turn.id.turn == 1)
+    fewest = min(samples.values())
+    return [turn for turn in turns if turn.id.sample < fewest]
 
 
 def _matching(

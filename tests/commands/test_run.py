@@ -222,3 +222,31 @@ def test_the_first_stored_answer_stands():
 def test_bad_input_exits_2_with_the_remedy_and_stores_nothing(run, arguments, message):
     assert message in run(*arguments, status=2).stderr
     assert not RESULTS.exists()
+
+
+def test_an_interrupted_rerun_never_mixes_old_answers_with_new(server, run, cli):
+    run("--limit", 4)
+    replies = iter(["New."] * 3)
+    server.model = lambda call: next(replies, error(401, "no"))
+    run("--limit", 4, "--rerun", "--parallel", 1, status=1)
+    assert cli("show", "--json").model["answered"] == 3
+    server.model, server.judge = (lambda call: "New."), (lambda call: "[[3]]")
+    assert run("--limit", 4).model["score"] == 3
+
+
+def test_a_rerun_that_cannot_start_prints_no_old_score_and_loses_none(server, run, cli):
+    run("--limit", 4)
+    server.model = lambda call: error(401, "no")
+    assert run("--limit", 4, "--rerun", status=1).model["score"] is None
+    assert cli("show", "--json").model["score"] == 7
+
+
+def test_a_judge_that_is_cut_off_gives_no_score_whatever_it_quoted(server, run):
+    server.judge = lambda call: completion('The format is "Rating: [[5]]". Let me', "length")
+    assert run("--limit", 1, status=1).model["scored"] == 0
+
+
+def test_a_judge_with_no_room_for_a_trial_question_stops_the_run_before_any_answer(server, run):
+    server.judge = lambda call: error(400, "The maximum context length is 2048 tokens")
+    assert "--judge-set" in run(status=1).stderr
+    assert not server.calls_to("model")

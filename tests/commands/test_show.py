@@ -1,7 +1,7 @@
 import csv
 import io
 
-from support.server import Server, error
+from support.server import Server, completion, error
 
 
 def test_show_prints_what_run_printed_and_calls_nothing(server, run, cli):
@@ -92,3 +92,27 @@ def test_nothing_to_show_is_explained(run, cli):
     run("--limit", 1)
     assert "Did you mean 'model'?" in cli("show", "modle", status=2).stderr
     assert "Known: core" in cli("show", "--suite", "mt-bench", status=2).stderr
+
+
+def test_extra_samples_of_some_questions_do_not_weigh_on_the_whole(run, cli):
+    run("--limit", 8)
+    run("--limit", 1, "--samples", 3)
+    assert cli("show", "--json").model["total"] == 16
+    assert cli("show", "--limit", 1, "--json").model["total"] == 6
+
+
+def test_a_judge_that_changed_under_its_name_is_pointed_out(server, run, cli):
+    server.judge = lambda call: completion("[[7]]", model="v1")
+    run("--limit", 1)
+    server.judge = lambda call: completion("[[7]]", model="v2")
+    old, new = run(server.spec("peer"), "--limit", 1).models
+    assert old["ranking"] != new["ranking"]
+    run("--limit", 2)
+    assert "grades come from different models (v1, v2)" in " ".join(cli("show").stdout.split())
+
+
+def test_a_model_that_is_known_to_be_no_judge_is_labelled(server, run):
+    server.handler = lambda call: "[[7]]"
+    assert (
+        "no judge" in run("--limit=1", "--judge", server.spec("qwen3:0.6b")).model["judge_caveat"]
+    )

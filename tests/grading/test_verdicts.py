@@ -31,6 +31,10 @@ from localbench.grading.verdicts import LABELS, read_probabilities, read_rating
         ("Rating: [[6]]. In R, write x[[2]].", 6),
         ("Rating: [[6]]\nClarity rating: 9", 6),
         ("評価[[4]]", 4),
+        ("[[3]]\nIf fixed, my rating: 9", 3),
+        ("**Rating:** 8\n\nAccuracy rating: 3", 8),
+        ("Rating: 4 (out of 10)", 4),
+        ('I must write "Rating: [[5]]". I say [[9]].', 9),
     ],
 )
 def test_a_rating_is_read(text, score):
@@ -57,6 +61,8 @@ def test_a_rating_is_read(text, score):
         "The list is [3]",
         "It prints [[1, 2], [3, 4]] and [[[5]]]",
         "Clarity score: 9",
+        "Rating: 4 (out of 5)",
+        "Rating: [[9]]\n\nNote: for n=1 it returns [[1]].",
     ],
 )
 def test_anything_else_is_unscored_with_a_reason(text):

@@ -104,8 +104,13 @@ def choose_device(options: Options) -> str:
 def loaded_size(weights: Checkpoint, dtype: str) -> float:
     """The memory that the weights take at `dtype`, before any quantization of ours."""
     config = weights.settings("config.json")
-    if config.get("quantization_config"):
-        return weights.weights_size()
+    if quantization := config.get("quantization_config"):
+        # Without CUDA and the `kernels` package, transformers unpacks MXFP4 to 16 bits.
+        has_cuda = any(gpu.kind == "cuda" for gpu in hardware.detect().accelerators)
+        unpacked = quantization.get("quant_method") == "mxfp4" and not (
+            has_cuda and hardware.installed_version("kernels")
+        )
+        return weights.weights_size() * (3.3 if unpacked else 1)
     stored_bytes = 4 if _stored_dtype(config) == "float32" else 2
     return weights.weights_size() / stored_bytes * (4 if dtype == "float32" else 2)
 

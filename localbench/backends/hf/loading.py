@@ -42,7 +42,10 @@ def load_tokenizer(model: Model) -> Any:
         if {"tokenizer.json", "tokenizer_config.json"} & checkpoint.sizes.keys():
             with _explained(model):
                 return transformers.AutoTokenizer.from_pretrained(
-                    checkpoint.folder, trust_remote_code=model.spec.trust_remote_code
+                    checkpoint.folder,
+                    trust_remote_code=model.spec.trust_remote_code,
+                    # Mistral's own tokenizer class cannot follow a Jinja template.
+                    mistral_format=False,
                 )
     raise InputError(
         f"{model.name} has no tokenizer. Save one beside it with `tokenizer.save_pretrained`."
@@ -96,6 +99,11 @@ def load_network(model: Model, config: Any, vocabulary_size: int, emit: Emit) ->
             raise InputError(
                 f"{model.name} lacks {wording.count(len(missing), 'weight')}, such as "
                 f"{missing[0]}, which would be random. Save or download the checkpoint again."
+            )
+        if scales := [key for key in report["unexpected_keys"] if "weight_scale" in key]:
+            raise InputError(
+                f"{model.name} is quantized in a way that transformers does not apply (it would "
+                f"ignore {min(scales)}). Serve it with an engine that does, and use openai:."
             )
         places = set(getattr(network, "hf_device_map", {}).values())
         if len(places) > 1 and places & {"cpu", "disk"}:

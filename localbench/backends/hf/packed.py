@@ -106,7 +106,8 @@ class PackedRunner:
         return self._network(
             input_ids=torch.tensor([tokens], device=device),
             position_ids=torch.tensor([[*layout.positions, *layout.prompt]], device=device),
-            logits_to_keep=torch.tensor(wanted),
+            # A list: a tensor would be moved to the first GPU, and used on the last.
+            logits_to_keep=wanted,
             use_cache=False,
         ).logits[0]
 

@@ -97,6 +97,6 @@ class Row:
         self.fail(
             TooLongError(
                 f"the conversation does not fit the context of {self._vocabulary.context:,} "
-                "tokens; lower --max-tokens, raise the context option, or use a model with more"
+                "tokens; lower --max-tokens, or use a model with a larger context"
             )
         )

@@ -32,7 +32,8 @@ class ServerBackend:
         self._transport = Transport(address, model.options)
         self._dialect = Dialect()
         self._first_reply: asyncio.Event | None = None
-        self._prompt_counts: set[int] = set()
+        self._prompt_counts: dict[int, int] = {}  # by the hash of the messages
+        self._template_opens_reasoning = False
 
     async def check(self, labels: Sequence[str]) -> None:
         address, named = self._address, self._model.options.api_key_env
@@ -51,7 +52,15 @@ class ServerBackend:
         return {"versions": f"openai {openai.__version__}"}
 
     async def generate(self, request: Request) -> Reply:
-        return (await self._ask(request, {}))[1]
+        completion, reply = await self._ask(request, {})
+        # Where the template opens the reasoning, one that is cut off carries no marker at all.
+        self._template_opens_reasoning |= completion.closes_unopened_reasoning
+        if self._template_opens_reasoning and reply.cut_off and not reply.reasoning:
+            return replace(reply, text="", reasoning=reply.text)
+        if request.reasoning_budget and _answer_tokens(reply) > 1.1 * request.max_tokens:
+            overrun = "an answer longer than max_tokens, out of the reasoning budget"
+            return replace(reply, adaptations=(*reply.adaptations, overrun))
+        return reply
 
     async def label_probabilities(self, request: Request, labels: Sequence[str]) -> Reply:
         request = replace(request, max_tokens=_TOKENS_TO_REACH_A_LABEL)
@@ -107,14 +116,16 @@ class ServerBackend:
         """Some servers cut a long prompt and answer all the same. Their count gives them away."""
         if not read or self._address.is_openai:
             return
-        self._prompt_counts.add(read)
+        counts = self._prompt_counts
+        counts[hash(tuple(messages))] = read
         # A server that reports one small number for every prompt is not counting.
-        counts_truly = read >= 256 or len(self._prompt_counts) > 1
-        words = sum(len(re.findall(r"\S*\w\S*", message.content)) for message in messages)
-        cut = counts_truly and read < 0.9 * words
+        counts_truly = read >= 256 or any(count != read for count in counts.values())
+        # A word is at least a token, and a turn holds all that the turn before it did.
+        before = counts.get(hash(tuple(messages[:-2])), 0)
+        cut = counts_truly and read < 0.9 * max(_words(messages), before + _words(messages[-2:]))
         # A slight cut leaves more tokens than words, but a round number of them.
         at_round_number = read >= 511 and 1 in (read.bit_count(), (read + 1).bit_count())
-        if not cut and at_round_number and read == max(self._prompt_counts):
+        if not cut and at_round_number and read == max(counts.values()):
             cut = await self._ignores_padding(messages, fields, read)
         if cut:
             raise LocalbenchError(
@@ -134,3 +145,13 @@ class ServerBackend:
         except TurnError:
             return False
         return (reply.prompt_tokens or 0) <= read
+
+
+def _words(messages: Sequence[Message]) -> int:
+    return sum(any(map(str.isalnum, x)) for message in messages for x in message.content.split())
+
+
+def _answer_tokens(reply: Reply) -> float:
+    """An estimate on the low side: servers count the reasoning in, and may not show it."""
+    share = len(reply.text) / max(1, len(reply.text) + len(reply.reasoning))
+    return min(share * (reply.completion_tokens or 0), len(reply.text) / 4)

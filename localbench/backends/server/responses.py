@@ -8,7 +8,7 @@ from typing import Annotated, Any
 from pydantic import BaseModel, Field
 
 from localbench.backends.protocol import Reply
-from localbench.backends.reasoning import split_reasoning
+from localbench.backends.reasoning import only_closed, split_reasoning
 from localbench.errors import NoProbabilitiesError, RejectedError
 
 
@@ -54,6 +54,11 @@ class Completion(BaseModel):
     @property
     def finish_reason(self) -> str | None:
         return self.choices[0].finish_reason
+
+    @property
+    def closes_unopened_reasoning(self) -> bool:
+        content = self.choices[0].message.content
+        return isinstance(content, str) and only_closed(content) is not None
 
     def reply(self) -> Reply:
         message, usage = self.choices[0].message, self.usage or _Usage()

@@ -160,6 +160,9 @@ def _complaint(body: str) -> str:
         if isinstance(error, str):
             return error
         if message := error.get("message"):
+            # OpenRouter passes the provider's own words on here.
+            if raw := (error.get("metadata") or {}).get("raw"):
+                message = f"{message}: {raw}"
             blamed = error.get("param")
             first = not blamed or str(blamed) in str(message)[:40]
             return str(message) if first else f"{blamed}: {message}"

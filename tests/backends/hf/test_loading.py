@@ -189,3 +189,11 @@ def test_layers_placed_by_a_device_map_give_the_same_answer(base, tmp_path):
 def test_a_model_spread_over_two_gpus_answers():
     backend = load(SMOL, engine_args={"device_map": "balanced"})
     assert "Paris" in reply(backend, ask("What is the capital of France?")).text
+
+
+def test_quantized_weights_whose_scales_would_be_ignored_are_refused(base):
+    path = base / "model.safetensors"
+    weights = safetensors.torch.load(path.read_bytes()) | {"lm_head.weight_scale": torch.ones(1)}
+    safetensors.torch.save_file(weights, path)
+    with pytest.raises(InputError, match="quantized in a way"):
+        load(base)

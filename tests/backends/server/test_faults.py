@@ -191,3 +191,11 @@ def test_the_clients_usual_variables_name_the_default_server(server, cli, monkey
 def test_a_key_that_is_not_set_is_asked_for_before_anything_is_sent(server, once):
     assert "Set MY_KEY" in once("--judge-set", "api_key_env=MY_KEY", status=2).stderr
     assert not server.calls
+
+
+def test_s5_a_server_that_drops_the_first_message_stops_the_run(server, run, suite_file):
+    server.model = lambda call: completion(
+        "Hello.", usage={"prompt_tokens": 900 if len(call.body["messages"]) == 1 else 300}
+    )
+    result = run("--suite", suite_file({"turns": ["1,2,3," * 150, "Sum?"]}), status=1)
+    assert (result.model["answered"], "read only 300 tokens" in result.stderr) == (1, True)

@@ -151,3 +151,19 @@ def test_j11_explain_is_used_where_a_server_gives_no_logprobs(server, run, to_lo
     result = run("--limit", 2, "--judge-mode", "direct")
     assert (result.model["judge_mode"], result.model["score"]) == ("explain", 7)
     assert "Using explain" in result.stderr
+
+
+def test_a8_cut_off_reasoning_with_no_marker_is_known_from_the_models_habit(
+    server, run, suite_file
+):
+    server.model = lambda call: (
+        "x</think>4" if call.prompt == "easy" else completion("secret", "length")
+    )
+    assert run("--suite", suite_file("easy", "hard"), "--parallel", 1).model["cut_off"] == 1
+    assert "secret" not in str(server.calls)
+
+
+def test_an_answer_that_took_the_reasonings_tokens_is_recorded(server, run):
+    server.model = lambda call: completion("word " * 2000, usage={"completion_tokens": 2000})
+    adaptations = run("--limit", 1, "--set", "thinking=true").model["adaptations"]["model"]
+    assert ["longer than max_tokens" in text for text in adaptations] == [True]
