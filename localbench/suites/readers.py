@@ -12,7 +12,7 @@ from pydantic import AliasChoices, BaseModel, BeforeValidator, ConfigDict, Field
 
 from localbench.errors import InputError, suggest
 from localbench.files import read_json, read_json_lines, read_yaml
-from localbench.suites.suite import JudgePrompt, Question, Suite
+from localbench.suites.suite import JudgePrompt, Question, Suite, category_name
 from localbench.validation import validate
 
 # A value from a file, after the place where it stands.
@@ -30,6 +30,14 @@ def _as_list(value: Any) -> Any:
     return ["" if item is None else item for item in values]
 
 
+def _as_id(value: Any) -> Any:
+    """Data frames write the id 1 as 1.0."""
+    if isinstance(value, float) and value.is_integer():
+        return int(value)
+    return value.strip() if isinstance(value, str) else value
+
+
+_Id = Annotated[StrictInt | str, BeforeValidator(_as_id)]
 _Texts = Annotated[tuple[str, ...], BeforeValidator(_as_list)]
 
 
@@ -39,7 +47,7 @@ class _Row(BaseModel):
 
 class _QuestionRow(_Row):
     turns: _Texts = Field(validation_alias=AliasChoices("turns", "prompt"))
-    question_id: StrictInt | str | None = Field(
+    question_id: _Id | None = Field(
         None, validation_alias=AliasChoices("question_id", "id", "uid", "prompt_id")
     )
     category: str | None = None
@@ -52,7 +60,7 @@ class _Choice(_Row):
 
 
 class _ReferenceRow(_Row):
-    question_id: str
+    question_id: _Id
     choices: Annotated[list[_Choice], Field(min_length=1)]
 
 
@@ -110,7 +118,7 @@ def parse_questions(rows: Iterable[Located], source: Path) -> tuple[Question, ..
             raise InputError(f"{where}: the id {identifier} is used twice. Give each its own.")
         questions[str(identifier)] = Question(
             id=identifier,
-            category=(row.category or "").strip().lower() or "general",
+            category=category_name(row.category or "") or "general",
             turns=row.turns,
             references=_references(row.reference, len(row.turns), where),
             required_temperature=row.required_temperature,
@@ -202,7 +210,7 @@ def _with_references(questions: tuple[Question, ...], file: Path) -> tuple[Quest
     given = {}
     for where, data in read_rows(file)[0]:
         row = validate(_ReferenceRow, data, where)
-        given[row.question_id] = row.choices[0].turns
+        given[str(row.question_id)] = row.choices[0].turns
     if given and not any(str(question.id) in given for question in questions):
         raise InputError(f"No id in {file} is the id of a question. Make the two files agree.")
     return tuple(

@@ -1,5 +1,6 @@
 """A suite: its questions, and the prompts that grade their answers."""
 
+import unicodedata
 from collections.abc import Mapping, Sequence
 from dataclasses import asdict, dataclass, field
 from functools import cached_property
@@ -13,6 +14,11 @@ _TEMPERATURES = {
     **dict.fromkeys(("extraction", "math", "coding", "reasoning"), 0.0),
     **dict.fromkeys(("stem", "humanities"), 0.1),
 }
+
+
+def category_name(text: str) -> str:
+    """`Math.` is `math`, and gets its temperature."""
+    return unicodedata.normalize("NFKC", text).strip().rstrip(".").lower()
 
 
 @dataclass(frozen=True)
@@ -59,7 +65,7 @@ class Suite:
 
     def select(self, categories: Sequence[str] = (), limit: int | None = None) -> list[Question]:
         """One question from each category in turn, so that a larger limit only adds questions."""
-        wanted = [category.strip().lower() for category in categories]
+        wanted = [category_name(category) for category in categories]
         for category in wanted:
             if category not in self.categories:
                 raise InputError(

@@ -13,7 +13,7 @@ from localbench.models.specs import display_name
 from localbench.store.database import Store, open_store
 from localbench.store.records import Evaluation, Turn
 from localbench.suites.readers import read_suite
-from localbench.suites.suite import Suite
+from localbench.suites.suite import Suite, category_name
 from localbench.workflows.settings import Settings
 
 
@@ -30,7 +30,7 @@ def show(settings: Settings) -> list[Result]:
         results = []
         for number, evaluation in _matching(stored, settings, store).items():
             suite = suite_of(evaluation.suite_key)
-            known = [x for x in settings.categories if x.strip().lower() in suite.categories]
+            known = [x for x in settings.categories if category_name(x) in suite.categories]
             if settings.categories and not known:
                 continue
             wanted = {str(question.id) for question in suite.select(known, settings.limit)}

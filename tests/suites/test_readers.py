@@ -29,8 +29,10 @@ def test_every_format_keeps_the_turns_exactly(conversations):
 
 @pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16"])
 def test_a_file_saved_on_windows_reads_the_same(encoding):
-    Path("s.jsonl").write_bytes('{"Turns": ["é"], "category": " Math"}\r\n\r\n'.encode(encoding))
-    assert read_suite(Path("s.jsonl")).questions == (Question(1, "math", ("é",)),)
+    Path("s.jsonl").write_bytes(
+        '{"id": 7.0, "Turns": ["é"], "category": " Math."}\r\n\r\n'.encode(encoding)
+    )
+    assert read_suite(Path("s.jsonl")).questions == (Question(7, "math", ("é",)),)
 
 
 def test_yaml_scalars_stay_as_they_were_typed():
