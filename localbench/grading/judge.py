@@ -19,6 +19,8 @@ MAX_TOKENS = 2048
 
 _RATING_OPENS = "Rating: [["
 _UNFINISHED = Verdict(None, "the judge ran out of tokens before it finished")
+# A server cannot be given the start of its reply, so it needs room to write that itself.
+_TOKENS_TO_REACH_THE_RATING = 16
 # Below this, whether a "1" was the start of "10" moves the grade too little to ask.
 _WORTH_ASKING = 0.02
 
@@ -43,7 +45,8 @@ class Judge:
     def request(self, suite: Suite, question: Question, answers: Sequence[str]) -> Request:
         messages = judge_messages(suite, question, answers, self.mode)
         if self.mode == "direct":
-            return Request(messages, max_tokens=1, thinking=False, prefill=_RATING_OPENS)
+            tokens = 1 if self.model.local else _TOKENS_TO_REACH_THE_RATING
+            return Request(messages, tokens, thinking=False, prefill=_RATING_OPENS)
         return build_request(self.model, messages, temperature=0.0, max_tokens=MAX_TOKENS, seed=0)
 
     async def grade(self, backend: Backend, request: Request) -> tuple[Reply, Verdict]:

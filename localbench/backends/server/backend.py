@@ -21,8 +21,6 @@ from localbench.models.model import Model
 # Refusals come back at once. The first request gets this head start, so only it meets them.
 _HEAD_START_SECONDS = 2
 _TOP_LOGPROBS = 20
-# A server cannot be given the start of its reply, so it needs room to write up to the label.
-_TOKENS_TO_REACH_A_LABEL = 16
 _PADDING_WORDS = 64
 
 
@@ -63,7 +61,6 @@ class ServerBackend:
         return reply
 
     async def label_probabilities(self, request: Request, labels: Sequence[str]) -> Reply:
-        request = replace(request, max_tokens=_TOKENS_TO_REACH_A_LABEL)
         try:
             asked = {"logprobs": True, "top_logprobs": _TOP_LOGPROBS}
             completion, reply = await self._ask(request, asked)
