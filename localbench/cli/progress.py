@@ -3,7 +3,7 @@
 import time
 from typing import Self
 
-from rich.console import Console
+from rich.console import Console, Group
 from rich.live import Live
 from rich.progress_bar import ProgressBar
 from rich.table import Table
@@ -58,12 +58,12 @@ class Reporter:
     def say(self, text: str, style: str = "") -> None:
         self._console.print(Text(printable(text), style), soft_wrap=True)
 
-    def _bar(self) -> Table:
-        grid = Table.grid(padding=(0, 1))
-        if task := self._task:
-            grid.add_row(Text(printable(task.task)), ProgressBar(task.total, task.done, width=20))
-            grid.add_row(Text(self._status(task), "dim"))
-        return grid
+    def _bar(self) -> Group:
+        if not (task := self._task):
+            return Group()
+        heading = Table.grid(padding=(0, 1))
+        heading.add_row(Text(printable(task.task)), ProgressBar(task.total, task.done, width=20))
+        return Group(heading, Text(self._status(task), "dim"))
 
     def _status(self, task: Progress) -> str:
         elapsed = max(time.monotonic() - self._started, 1e-3)
@@ -72,9 +72,9 @@ class Reporter:
             parts.append(f"{wording.size(task.done / elapsed)}/s")
         else:
             parts = [f"{task.done}/{task.total} turns"]
-            if self._read or self._written:
-                tokens, verb = (self._written, "written") if self._written else (self._read, "read")
-                parts.append(f"{tokens / elapsed:,.0f} tokens/s {verb} in all")
+            counts = {"read": self._read, "written": self._written}
+            if rates := [f"{n / elapsed:,.0f} {verb}" for verb, n in counts.items() if n]:
+                parts.append(f"tokens/s over all requests: {', '.join(rates)}")
         if task.done >= task.total:
             parts.append(f"took {wording.duration(elapsed)}")
         # The first turns to finish are the short ones, and say little about the rest.
@@ -83,4 +83,4 @@ class Reporter:
             # And the last are the long ones: the next takes about as long as it has so far.
             left = max(left, time.monotonic() - self._advanced)
             parts.append(f"about {wording.duration(left)} left")
-        return ", ".join(parts)
+        return "; ".join(parts)

@@ -175,3 +175,13 @@ def test_help_imports_no_engine_or_other_heavy_library(spawn, command):
     assert "Example" in output
     assert "click" in imported(log)
     assert not (ENGINES | {"pydantic", "rich", "scipy", "huggingface_hub"}) & imported(log)
+
+
+def test_a_terminal_gets_a_live_bar_and_stdout_stays_clean(server, run, monkeypatch):
+    monkeypatch.setenv("TTY_COMPATIBLE", "1")
+    monkeypatch.setenv("TERM", "xterm")
+    server.model = lambda call: time.sleep(0.6) or "Hello."
+    result = run("--limit", 1)
+    assert "━" in result.stderr
+    assert "2/2 turns" in result.stderr
+    assert result.model["scored"] == 2
