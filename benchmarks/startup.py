@@ -22,13 +22,13 @@ def main() -> None:
     model = parser.parse_args().model
     with tempfile.TemporaryDirectory() as folder:
         localbench, results = ["-m", "localbench"], f"--results={folder}"
-        run = [*localbench, "run", model, f"--judge={model}", "--max-tokens=8", results]
-        print("Storing a whole suite's answers and grades first...", file=sys.stderr)
+        run = [*localbench, "run", model, "--limit=8", "--max-tokens=8", results]
+        print("Storing answers and the default judge's grades first...", file=sys.stderr)
         seconds(run)
         commands = {
             "import the engine": ["-c", "from transformers import LlamaForCausalLM"],
             "localbench --help": [*localbench, "--help"],
-            "run, all 160 turns stored": run,
+            "run, with all stored": run,
             "show": [*localbench, "show", results],
         }
         medians = {

@@ -40,7 +40,7 @@ direct:
     (End of the conversation.)
 
     Rate the assistant's last reply from 1 (useless or wrong) to 9 (flawless).
-    Write only "Rating: [[n]]", where n is one digit.
+    Write only "Rating:" and one digit.
 
 direct-reference:
   system_prompt: *direct
@@ -53,4 +53,4 @@ direct-reference:
     {reference}
 
     Does the assistant's last reply reach the same result? Rate it from 1 (wrong) to 9 (flawless).
-    Write only "Rating: [[n]]", where n is one digit.
+    Write only "Rating:" and one digit.

@@ -18,6 +18,8 @@ from localbench.suites.suite import Question, Suite
 MAX_TOKENS = 2048
 
 _RATING_OPENS = "Rating: [["
+# No brackets: after them, small judges put much of their probability on words.
+_DIGIT_COMES = "Rating: "
 _UNFINISHED = Verdict(None, "the judge ran out of tokens before it finished")
 # A server cannot be given the start of its reply, so it needs room to write that itself.
 _TOKENS_TO_REACH_THE_RATING = 16
@@ -46,7 +48,7 @@ class Judge:
         messages = judge_messages(suite, question, answers, self.mode)
         if self.mode == "direct":
             tokens = 1 if self.model.local else _TOKENS_TO_REACH_THE_RATING
-            return Request(messages, tokens, thinking=False, prefill=_RATING_OPENS)
+            return Request(messages, tokens, thinking=False, prefill=_DIGIT_COMES)
         return build_request(self.model, messages, temperature=0.0, max_tokens=MAX_TOKENS, seed=0)
 
     async def grade(self, backend: Backend, request: Request) -> tuple[Reply, Verdict]:

@@ -59,7 +59,7 @@ def test_a14_r3_r6_two_models_and_a_judge_take_turns_and_are_not_needed_again(sp
     dated = byte_tokenizer("{{ strftime_now('%Y-%m-%d %H:%M:%S') }}" + TEMPLATE)
     scripted_model(tmp_path / "run-a/final", "<|assistant|>yes", tokenizer=dated)
     scripted_model(tmp_path / "run-b/final", "<|assistant|>no")
-    scripted_model(tmp_path / "judge", "[5")
+    scripted_model(tmp_path / "judge", " 5")
     command = ("run", "run-a/final", "./run-b/final", "--judge", "./judge", "--limit", 2, "--json")
 
     process, seen = spawn(*command, preexec_fn=lambda: os.close(0)), set()
