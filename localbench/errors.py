@@ -16,6 +16,10 @@ class InputError(LocalbenchError):
     exit_code = 2
 
 
+class EngineError(LocalbenchError):
+    """An engine failed for a reason that is in its log. The message is the remedy."""
+
+
 class TurnError(LocalbenchError):
     """One request failed. Others may still succeed."""
 
@@ -32,9 +36,9 @@ class NoProbabilitiesError(TurnError):
     """The backend cannot give the probabilities that direct judging reads."""
 
 
-def suggest(word: str, known: Iterable[str]) -> str:
+def suggest(word: str, known: Iterable[str], limit: int = 60) -> str:
     """A sentence that points from a mistyped word to the nearest known one, or lists them all."""
     choices = list(known)
     if nearest := get_close_matches(word, choices, n=1):
         return f"Did you mean '{nearest[0]}'?"
-    return f"Known: {', '.join(choices)}." if choices else ""
+    return f"Known: {', '.join(choices)}." if 0 < len(choices) <= limit else ""

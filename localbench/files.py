@@ -3,15 +3,18 @@
 import hashlib
 import json
 import os
+import shutil
 import tempfile
-from contextlib import suppress
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any
 
-import platformdirs
 import yaml
 
 from localbench.errors import InputError
+
+CACHE_VARIABLE = "LOCALBENCH_CACHE"
 
 
 class _TextLoader(getattr(yaml, "CSafeLoader", yaml.SafeLoader)):  # type: ignore[misc]
@@ -95,8 +98,17 @@ def digest(*parts: object) -> str:
 
 
 def cache_folder() -> Path:
-    chosen = os.environ.get("LOCALBENCH_CACHE")
-    return Path(chosen).expanduser() if chosen else platformdirs.user_cache_path("localbench")
+    if chosen := os.environ.get(CACHE_VARIABLE):
+        return Path(chosen).expanduser()
+    # Imported late: an engine's own environment may lack it, and is told the folder.
+    import platformdirs
+
+    return platformdirs.user_cache_path("localbench")
+
+
+def free_disk(path: Path) -> int:
+    """On the disk that holds `path`, or will."""
+    return shutil.disk_usage(next(x for x in (path, *path.absolute().parents) if x.exists())).free
 
 
 def write_atomically(path: Path, data: bytes) -> None:
@@ -105,6 +117,29 @@ def write_atomically(path: Path, data: bytes) -> None:
         draft = Path(folder, path.name)
         draft.write_bytes(data)
         draft.replace(path)
+
+
+@contextmanager
+def building_once(path: Path) -> Iterator[Path | None]:
+    """A scratch folder in which to make `path`, or None if that exists.
+
+    The caller moves the finished thing into place. Another process waits and then finds it, and
+    whatever a killed one left is cleared.
+    """
+    if path.exists():
+        yield None
+        return
+    from filelock import FileLock
+
+    path.parent.mkdir(parents=True, exist_ok=True)
+    workshop = path.with_name(path.name + ".partial")
+    with FileLock(path.with_name(path.name + ".lock")):
+        shutil.rmtree(workshop, ignore_errors=True)
+        workshop.mkdir()
+        try:
+            yield None if path.exists() else workshop
+        finally:
+            shutil.rmtree(workshop, ignore_errors=True)
 
 
 def recall(topic: str, key: str) -> Any:

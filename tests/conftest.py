@@ -1,14 +1,17 @@
 import json
 import os
+import socket
 import subprocess
 import sys
-from contextlib import suppress
+from contextlib import closing, suppress
 from pathlib import Path
 
 import psutil
 import pytest
 from click.testing import CliRunner
 from hypothesis import HealthCheck, settings
+from support.hub import Hub
+from support.ollama import Ollama
 from support.server import Server
 
 from localbench.cli.main import cli as commands
@@ -23,22 +26,26 @@ settings.register_profile(
 settings.load_profile("seeded")
 
 ROOT = Path(__file__).parents[1]
+ENGINES = Path(os.environ.get("ENGINES", ROOT / ".engines")).absolute()
 
 
 @pytest.fixture(scope="session", autouse=True)
 def _own_environment(tmp_path_factory):
-    with pytest.MonkeyPatch.context() as patch:
+    with pytest.MonkeyPatch.context() as patch, socket.socket() as nobody:
         for name in list(os.environ):
-            if name.startswith(("LOCALBENCH_", "OPENAI_")) or name in ("FORCE_COLOR", "COLUMNS"):
+            if name.startswith(("LOCALBENCH_", "OPENAI_", "OLLAMA_", "FORCE_COLOR", "COLUMNS")):
                 patch.delenv(name)
         patch.setenv("LOCALBENCH_CACHE", str(tmp_path_factory.mktemp("cache")))
+        # A port of our own on which nothing listens, so that no test reaches the user's Ollama.
+        nobody.bind(("127.0.0.1", 0))
+        patch.setenv("OLLAMA_HOST", f"127.0.0.1:{nobody.getsockname()[1]}")
         yield
 
 
 @pytest.fixture(autouse=True)
 def _own_folder(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
-    monkeypatch.setattr("localbench.backends.server.transport.FIRST_PAUSE", 0.001)
+    monkeypatch.setattr("localbench.backends.retries.FIRST_PAUSE", 0.001)
 
 
 @pytest.fixture(scope="session")
@@ -55,11 +62,58 @@ def official(public_data, monkeypatch):
     monkeypatch.setenv("LOCALBENCH_MT_BENCH", str(public_data / "fastchat"))
 
 
+@pytest.fixture(scope="session")
+def smol_gguf():
+    """SmolLM2-135M at Q8_0, built as a user's would be."""
+    from support.models import SMOL, built
+
+    return built(f"{SMOL}:Q8_0")
+
+
+@pytest.fixture(scope="session")
+def scripted(tmp_path_factory):
+    """A checkpoint that every engine can run. `ending_with` chooses its reply."""
+    from support.models import many_sided_model
+
+    return many_sided_model(tmp_path_factory.mktemp("scripted") / "model")
+
+
+@pytest.fixture(scope="module")
+def vllm():
+    """Lets localbench find the vLLM that `make test-engines` installs."""
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setenv("LOCALBENCH_VLLM_PYTHON", str(ENGINES / "vllm"))
+        yield
+
+
+@pytest.fixture(scope="module")
+def ollama(tmp_path_factory, smol_gguf):
+    """A real Ollama of the tests' own, with the model `smol`."""
+    running = Ollama(ENGINES / "ollama/bin/ollama", tmp_path_factory.mktemp("ollama"))
+    with closing(running), pytest.MonkeyPatch.context() as patch:
+        patch.setenv("OLLAMA_HOST", running.host)
+        system = "You are a helpful AI assistant named SmolLM, trained by Hugging Face"
+        # Defaults that would spoil every answer, if localbench left them in force.
+        spoilers = "PARAMETER temperature 5\nPARAMETER repeat_penalty 3\nPARAMETER top_k 1"
+        running.create("smol", f"FROM {smol_gguf}\nSYSTEM {system}\n{spoilers}")
+        yield running
+
+
 @pytest.fixture
 def server():
     running = Server()
     yield running
     running.stop()
+
+
+@pytest.fixture
+def empty_hub(server, tmp_path, monkeypatch):
+    """A stand-in for the Hub, for commands that run as processes."""
+    monkeypatch.setenv("HF_ENDPOINT", server.origin)
+    monkeypatch.setenv("HF_HUB_CACHE", str(tmp_path / "hub"))
+    monkeypatch.setenv("HF_HUB_DISABLE_IMPLICIT_TOKEN", "1")
+    server.handler = Hub()
+    return server.handler
 
 
 @pytest.fixture

@@ -7,6 +7,7 @@ from typing import Any
 
 from localbench.analysis.comparability import differences_from_published
 from localbench.analysis.intervals import clustered_mean
+from localbench.backends.cost import Cost
 from localbench.files import digest
 from localbench.grading.verdicts import HIGHEST, LOWEST
 from localbench.store.records import Evaluation, Stored, Turn
@@ -49,6 +50,7 @@ class Result:
     differences: tuple[str, ...] | None
     model_setups: tuple[Mapping[str, Any], ...]
     judge_setups: tuple[Mapping[str, Any], ...]
+    cost: Cost | None = None
 
     @property
     def failed(self) -> int:

@@ -11,22 +11,44 @@ import pickle
 import signal
 import sys
 import tempfile
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from contextlib import suppress
+from pathlib import Path
 from typing import Any, Self, cast
 
-from localbench import wording
-from localbench.backends.protocol import Reply, Request
-from localbench.errors import LocalbenchError
+import localbench
+from localbench.backends import logs
+from localbench.backends.protocol import Probe, Reply, Request, Setup
+from localbench.errors import EngineError, LocalbenchError
 from localbench.events import Emit
+from localbench.files import CACHE_VARIABLE, cache_folder, digest
 from localbench.models.model import Model
 
 HEADER_SIZE = 8
+
+_SECONDS_TO_CLOSE = 5
 
 
 def frame(message: object) -> bytes:
     data = pickle.dumps(message)
     return len(data).to_bytes(HEADER_SIZE) + data
+
+
+def environment_for(python: str | None) -> dict[str, str]:
+    """Lets a child import this localbench. Another interpreter gets none of our other packages."""
+    search_path = list(filter(None, sys.path))
+    if python:
+        package = Path(localbench.__file__).parent
+        folder = cache_folder() / "imports" / digest(str(package))[:16]
+        folder.mkdir(parents=True, exist_ok=True)
+        with suppress(FileExistsError):
+            (folder / package.name).symlink_to(package)
+        search_path = [str(folder.absolute())]
+    return {
+        **os.environ,
+        "PYTHONPATH": os.pathsep.join(search_path),
+        CACHE_VARIABLE: str(cache_folder().absolute()),
+    }
 
 
 class ProcessBackend:
@@ -35,6 +57,7 @@ class ProcessBackend:
         assert process.stdout
         self._model, self._emit, self._process, self._log = model, emit, process, log
         self._requests, self._replies = process.stdin, process.stdout
+        self.pid = process.pid
         self._numbers = itertools.count()
         self._waiting: dict[int, asyncio.Future[Any]] = {}
         self._death: LocalbenchError | None = None
@@ -43,14 +66,14 @@ class ProcessBackend:
 
     @classmethod
     async def spawn(cls, model: Model, emit: Emit) -> Self:
-        log = tempfile.TemporaryFile()  # noqa: SIM115 (closed by `close`)
+        log = tempfile.TemporaryFile("a+b")  # noqa: SIM115 (closed by `close`)
         process = await asyncio.create_subprocess_exec(
-            *(sys.executable, "-P", "-m", "localbench.backends.worker"),
+            *(model.python or sys.executable, "-P", "-m", "localbench.backends.worker"),
             stdin=asyncio.subprocess.PIPE,
             stdout=asyncio.subprocess.PIPE,
             stderr=log,
-            env={**os.environ, "PYTHONPATH": os.pathsep.join(filter(None, sys.path))},
-            # Ctrl-C then reaches the parent alone, which ends the child.
+            env=environment_for(model.python),
+            # Ctrl-C then reaches the parent alone, which ends the child and all that it started.
             start_new_session=True,
         )
         return cls(model, emit, process, log)
@@ -58,8 +81,11 @@ class ProcessBackend:
     async def check(self, labels: Sequence[str]) -> None:
         await self._call("check", labels)
 
-    async def load(self) -> Mapping[str, str]:
-        return cast(Mapping[str, str], await self._call("load"))
+    async def load(self, expected: Sequence[Request]) -> Setup:
+        return cast(Setup, await self._call("load", expected))
+
+    async def probe(self) -> Probe | None:
+        return cast(Probe | None, await self._call("probe"))
 
     async def generate(self, request: Request) -> Reply:
         return cast(Reply, await self._call("generate", request))
@@ -68,11 +94,25 @@ class ProcessBackend:
         return cast(Reply, await self._call("label_probabilities", request, labels))
 
     async def close(self) -> None:
-        with suppress(ProcessLookupError):
-            self._process.kill()
+        try:
+            # An idle engine may tidy up. A busy one is being interrupted, and must not delay that.
+            if not self._waiting:
+                with suppress(LocalbenchError, TimeoutError):
+                    await asyncio.wait_for(self._call("close"), _SECONDS_TO_CLOSE)
+        finally:
+            self._kill()
         await self._listener
         self._requests.close()
         self._log.close()
+
+    def _kill(self) -> None:
+        # Once the group is empty its number may be reused, so it is not signalled again.
+        if not self._death:
+            with suppress(ProcessLookupError, PermissionError):
+                if hasattr(os, "killpg"):
+                    os.killpg(self.pid, signal.SIGKILL)
+                else:
+                    self._process.kill()
 
     async def _call(self, method: str, *arguments: object) -> object:
         if self._death:
@@ -89,9 +129,13 @@ class ProcessBackend:
                 number, value = pickle.loads(await self._replies.readexactly(length))
                 if number is None:
                     self._emit(value)
+                elif isinstance(value, EngineError):
+                    self._settle(number, self._explain("stopped", str(value)))
                 else:
                     self._settle(number, value)
-        self._death = self._explain_exit(await self._process.wait())
+        status = await self._process.wait()
+        self._kill()
+        self._death = self._explain_exit(status)
         for number in list(self._waiting):
             self._settle(number, self._death)
 
@@ -105,17 +149,19 @@ class ProcessBackend:
             outcome.set_result(value)
 
     def _explain_exit(self, status: int) -> LocalbenchError:
-        self._log.seek(0)
-        last_line = self._log.read().decode(errors="replace").strip().rpartition("\n")[2]
+        again = "Finished work is stored, and running again continues from it."
         if status < 0 and -status == signal.SIGKILL:
-            cause = (
-                "was killed, most likely for want of memory. Lower --parallel, or use "
-                "--set dtype=bfloat16 or --set quantization=nf4"
+            return LocalbenchError(
+                f"The process of {self._model.name} was killed, most likely for want of memory. "
+                f"Lower --parallel, or use a smaller or quantized model. {again}"
             )
-        else:
-            how = signal.strsignal(-status) if status < 0 else f"exit status {status}"
-            cause = f"crashed ({how}): {wording.one_line(last_line) or 'it left no message'}"
+        how = signal.strsignal(-status) if status < 0 else f"exit status {status}"
+        return self._explain(f"crashed ({how})", again)
+
+    def _explain(self, event: str, remedy: str) -> LocalbenchError:
+        self._log.seek(0)
+        log, model = self._log.read().decode(errors="replace"), self._model
         return LocalbenchError(
-            f"The process of {self._model.name} {cause}. Finished work is stored, and running "
-            "again continues from it."
+            f"The engine of {model.name} {event}: {logs.reason(log) or 'it left no message'}. "
+            f"{remedy}{logs.keep(model.spec.engine, log)}"
         )

@@ -7,6 +7,8 @@ from typing import Literal, Protocol
 from localbench.events import Emit
 from localbench.models.model import Model, Spec
 
+Setup = Mapping[str, str | int]
+
 
 @dataclass(frozen=True)
 class Message:
@@ -47,6 +49,8 @@ class Reply:
     reasoning: str = ""
     prompt_tokens: int | None = None
     completion_tokens: int | None = None
+    # Those of the prompt's tokens that the engine did not have to compute.
+    cached_tokens: int | None = None
     # The model that a server says it used.
     served_by: str | None = None
     # Where the backend had to depart from the request.
@@ -55,17 +59,40 @@ class Reply:
     probabilities: Mapping[str, float] = field(default_factory=dict)
 
 
+@dataclass(frozen=True)
+class Probe:
+    """What one short chat costs, with no other request running. Memory is in bytes."""
+
+    prompt_tokens: int | None
+    first_token_seconds: float
+    tokens_per_second: float | None
+    gpu_memory: int | None = None
+    # From a server that tells. A local model's process is measured from outside.
+    ram: int | None = None
+    # What that process holds only because the engine set it aside for batches.
+    reserved_ram: int = 0
+
+
 class Backend(Protocol):
     """Takes many requests at once, and batches them as it sees fit.
 
     A request that fails raises `TurnError`. Any other `LocalbenchError` ends the work.
+    A backend may also have `async def probe() -> Probe`, which is called before any request.
     """
 
     async def check(self, labels: Sequence[str]) -> None:
-        """Raise if the model cannot run, or score these labels, without loading its weights."""
+        """Raise if the model cannot run, or score these labels, without loading its weights.
 
-    async def load(self) -> Mapping[str, str]:
-        """Get ready, and return what it takes to repeat the results: versions, template, device."""
+        It is called before the weights are downloaded, and again after.
+        """
+
+    async def load(self, expected: Sequence[Request]) -> Setup:
+        """Get ready, and return what it takes to repeat the results: versions, template, device.
+
+        `expected` has a request for each conversation, as long as that can get, so that an
+        engine can size its context to the job. `disk_size` in the result gives the bytes of
+        weights that are not the model's checkpoints.
+        """
 
     async def generate(self, request: Request) -> Reply: ...
 

@@ -1,15 +1,18 @@
-"""Finding the engine behind a spec's prefix. Only that one is imported."""
+"""Finding the engine behind a spec. Only that one is imported."""
 
+from dataclasses import replace
 from importlib import import_module, metadata
 from typing import cast
 
 from localbench.backends.protocol import Engine
 from localbench.errors import InputError, suggest
+from localbench.models.model import Model, Spec
+from localbench.models.options import BITSANDBYTES
+from localbench.models.specs import AUTOMATIC, split_level
 
 ENTRY_POINT_GROUP = "localbench.backends"
 
-_BUILT_IN = {"hf": "localbench.backends.hf.engine", "openai": "localbench.backends.server.engine"}
-_SERVED_AT = {"vllm": "http://localhost:8000/v1", "ollama": "http://localhost:11434/v1"}
+_BUILT_IN = {"hf": "hf", "gguf": "gguf", "vllm": "vllm", "ollama": "ollama", "openai": "server"}
 
 
 def plugins() -> dict[str, metadata.EntryPoint]:
@@ -18,12 +21,29 @@ def plugins() -> dict[str, metadata.EntryPoint]:
 
 def find_engine(name: str) -> Engine:
     if name in _BUILT_IN:
-        return cast(Engine, import_module(_BUILT_IN[name]))
+        return cast(Engine, import_module(f"localbench.backends.{_BUILT_IN[name]}.engine"))
     if plugin := plugins().get(name):
         return cast(Engine, plugin.load())
-    if name in _SERVED_AT:
-        raise InputError(
-            f"localbench does not drive {name} itself. Start its server, and use "
-            f"openai:NAME@{_SERVED_AT[name]}."
-        )
     raise InputError(f"There is no engine '{name}'. {suggest(name, [*_BUILT_IN, *plugins()])}")
+
+
+def identify(spec: Spec) -> Model:
+    if spec.engine == AUTOMATIC:
+        spec = replace(spec, engine=_choose(spec))
+    return find_engine(spec.engine).identify(spec)
+
+
+def _choose(spec: Spec) -> str:
+    from localbench.backends.gguf.engine import is_file
+    from localbench.backends.vllm.engine import is_preferred
+    from localbench.models.weights import open_checkpoint
+
+    quantization = spec.options.quantization
+    if quantization in BITSANDBYTES and not is_file(spec.target):
+        return "hf"
+    if quantization or split_level(spec.target)[1] or is_file(spec.target):
+        return "gguf"
+    source = open_checkpoint(spec.target, spec.options.revision)
+    if source.gguf_files and not source.weights_size():
+        return "gguf"
+    return "vllm" if is_preferred(spec) else "hf"

@@ -1,5 +1,6 @@
 """From a model's options to an explicit request, the same way for every backend."""
 
+import random
 from dataclasses import asdict
 from typing import Any
 
@@ -31,6 +32,11 @@ def build_request(
         thinking=options.thinking,
         reasoning_budget=None if options.thinking is False else budget,
     )
+
+
+def seeded_random(request: Request) -> random.Random:
+    """Mixing in the messages keeps questions independent of each other under one seed."""
+    return random.Random(repr((request.seed, [x.content for x in request.messages])))
 
 
 def request_key(model: Model, request: Request) -> str:

@@ -2,15 +2,21 @@
 
 import asyncio
 import threading
+import time
 from collections.abc import Callable, Mapping, Sequence
 from concurrent.futures import Future
+from contextlib import suppress
+from dataclasses import replace
 from functools import partial
 from typing import Self
 
 from localbench import __version__
+from localbench.backends.cost import Cost
+from localbench.backends.footprint import Footprint
 from localbench.backends.process import ProcessBackend
-from localbench.backends.protocol import Backend
+from localbench.backends.protocol import Backend, Probe, Request
 from localbench.backends.registry import find_engine
+from localbench.errors import TurnError
 from localbench.events import Emit, Notice
 from localbench.models.model import Model
 
@@ -21,6 +27,7 @@ class Session:
         # What it takes to repeat this model's results. Known once it has loaded.
         self.setup: Mapping[str, object] = {}
         self._emit = emit
+        self._load_seconds = 0.0
         self._backend: Backend | None = None
 
     async def __aenter__(self) -> Self:
@@ -31,7 +38,7 @@ class Session:
             await self._backend.close()
 
     async def prepare(self, labels: Sequence[str] = ()) -> Backend:
-        """Check the model and download its weights, but leave them on disk."""
+        """Check the model, and download or build its weights, but leave them on disk."""
         model = self.model
         if self._backend is None:
             self._backend = (
@@ -40,26 +47,59 @@ class Session:
                 else find_engine(model.spec.engine).create(model, self._emit)
             )
         await self._backend.check(labels)
-        for checkpoint in model.checkpoints:
-            if checkpoint.missing():
-                from localbench.models.hub import download
+        if lacking := [checkpoint for checkpoint in model.checkpoints if checkpoint.missing()]:
+            from localbench.models.hub import download
 
+            for checkpoint in lacking:
                 await _in_background(partial(download, checkpoint, self._emit))
+            await self._backend.check(labels)
         return self._backend
 
-    async def load(self) -> Backend:
+    async def load(self, expected: Sequence[Request]) -> Backend:
         model = self.model
         if model.local:
             self._emit(Notice(f"Loading {model.name}"))
         backend = await self.prepare()
+        started = time.monotonic()
         self.setup = {
             "localbench": __version__,
             "engine": model.spec.engine,
             "description": model.description,
             **model.identity,
-            **await backend.load(),
+            **await backend.load(expected),
         }
+        self._load_seconds = time.monotonic() - started
         return backend
+
+    async def measure(self) -> Cost:
+        """What the loaded model costs one user. To be called before any request."""
+        model = self.model
+        disk = self.setup.get("disk_size")
+        downloaded = [checkpoint.weights_size() for checkpoint in model.checkpoints]
+        cost = Cost(
+            hardware=str(self.setup.get("hardware") or "") or None,
+            disk=disk if isinstance(disk, int) else sum(downloaded) or None,
+            load_seconds=self._load_seconds if model.pinned else None,
+        )
+        probe = None
+        # Somebody else's server may charge for the calls, so it is probed only when asked.
+        wanted = model.pinned if model.options.probe is None else model.options.probe
+        with self.footprint() as memory, suppress(TurnError):
+            if wanted and (method := getattr(self._backend, "probe", None)):
+                probe = await method()
+        if not isinstance(probe, Probe):
+            return cost
+        return replace(
+            cost,
+            ram=memory.peak - probe.reserved_ram if memory.peak else probe.ram,
+            gpu_memory=probe.gpu_memory,
+            probe_prompt_tokens=probe.prompt_tokens,
+            first_token_seconds=probe.first_token_seconds,
+            tokens_per_second=probe.tokens_per_second,
+        )
+
+    def footprint(self) -> Footprint:
+        return Footprint(self._backend.pid if isinstance(self._backend, ProcessBackend) else None)
 
 
 async def _in_background(job: Callable[[], None]) -> None:

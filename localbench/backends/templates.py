@@ -84,6 +84,10 @@ class ChatTemplate:
         anchor, tokens = self._encode(after), self._encode(after + text)
         return tokens[len(anchor) :] if tokens[: len(anchor)] == anchor else self._encode(text)
 
+    def overhead(self) -> int:
+        """The tokens that it writes around one message, a default system prompt included."""
+        return len(self._encode(self._render([Message("user", "")])))
+
     def end_of_turn(self) -> str | None:
         """The special token that the template writes after an answer."""
         messages = [Message("user", "question"), Message("assistant", "\0answer")]

@@ -3,8 +3,10 @@
 import asyncio
 import os
 import pickle
+import signal
 import sys
 import threading
+import traceback
 from typing import Any, BinaryIO
 
 from localbench import wording
@@ -18,6 +20,8 @@ def _receive(pipe: BinaryIO) -> Any:
     data = pipe.read(length)
     if not length or len(data) < length:
         # The parent is gone, perhaps by SIGKILL. Leave at once, even in mid-computation.
+        if hasattr(os, "killpg") and os.getpgrp() == os.getpid():
+            os.killpg(0, signal.SIGKILL)  # with the engine's own processes
         os._exit(0)
     return pickle.loads(data)
 
@@ -37,10 +41,12 @@ async def _serve(requests: BinaryIO, replies: BinaryIO) -> None:
 
     async def answer(number: int, method: str, arguments: tuple[object, ...]) -> None:
         try:
-            send(number, await getattr(backend, method)(*arguments))
+            lacks = method == "probe" and not hasattr(backend, method)
+            send(number, None if lacks else await getattr(backend, method)(*arguments))
         except LocalbenchError as error:
             send(number, error)
         except Exception as error:
+            traceback.print_exc()
             reason = f"{type(error).__name__}: {wording.one_line(error)}"
             send(number, LocalbenchError(f"The engine failed on {model.name}. {reason}."))
 

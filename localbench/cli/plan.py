@@ -11,7 +11,7 @@ def describe(plan: Plan) -> Iterator[str]:
     yield f"Suite {plan.suite}: {questions}, {turns}."
     for work in plan.models:
         yield f"Model {_named(work)}: {_cost(work, 'answer')}."
-        if work.stored and not work.local:
+        if work.stored and not work.pinned:
             yield "  A server's model can change under its name. --rerun asks it afresh."
     if judge := plan.judge:
         trial = ", and 1 trial call" if plan.checks_judge and not judge.local else ""

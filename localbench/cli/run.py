@@ -52,12 +52,14 @@ def run(
 ) -> None:
     """Have each MODEL answer a suite, have a judge grade it, and print the scores.
 
-    MODEL is a Hub id, a folder, a LoRA adapter, openai:NAME, openai:NAME@URL or an entry of
-    models.yaml. With none, all the entries run. Running again continues where a run stopped.
+    MODEL is a Hub id, a folder or a LoRA adapter (with :Q4_K_M for a level of llama.cpp), a GGUF
+    file, ollama:NAME, openai:NAME, openai:NAME@URL or an entry of models.yaml.
+    With none, all the entries run. Running again continues where a run stopped.
 
     \b
     Examples:
       localbench run HuggingFaceTB/SmolLM2-135M-Instruct --limit 8
+      localbench run ./model-Q4_K_M.gguf --judge ollama:qwen3:14b
       localbench run ./checkpoint --suite mt-bench --judge openai:gpt-4-0613
     """
     from localbench import wording
@@ -90,9 +92,11 @@ def run(
             asked, reporter, lambda plan: reporter.say("\n".join(describe(plan)))
         )
     if (usage := outcome.usage).calls:
+        share = usage.cached_tokens / max(1, usage.prompt_tokens)
+        cached = f" ({share:.0%} from its cache)" if share else ""
         reporter.say(
             f"The judge took {wording.count(usage.calls, 'call')}, with {usage.prompt_tokens:,} "
-            f"tokens in and {usage.completion_tokens:,} out."
+            f"tokens in{cached} and {usage.completion_tokens:,} out."
         )
     # A table of nothing would only push the error out of sight.
     if output_format != "table" or any(x.answered or x.failed for x in outcome.results):

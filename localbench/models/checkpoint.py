@@ -3,14 +3,14 @@
 import hashlib
 import time
 from collections.abc import Iterable, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
 from localbench.errors import InputError
 from localbench.files import digest, read_json, recall, remember, without_home
 
-_WEIGHTS = (".safetensors", ".bin")
+_WEIGHTS = (".safetensors", ".bin", ".gguf")
 _SETTINGS = (".json", ".jinja", ".model", ".tiktoken", ".txt", ".py")
 # Written by trainers, and never read when the model answers.
 _TRAINING = ("trainer_state", "training_args", "optimizer", "scheduler", "rng_state")
@@ -23,6 +23,12 @@ class Checkpoint:
     folder: Path
     sizes: Mapping[str, int]
     on_hub: bool = False
+    # The GGUF files beside these, by path, with their sizes where the listing gave them.
+    gguf_files: Mapping[str, int] = field(default_factory=dict)
+
+    @property
+    def has_tokenizer(self) -> bool:
+        return bool({"tokenizer.json", "tokenizer_config.json"} & self.sizes.keys())
 
     def settings(self, name: str) -> dict[str, Any]:
         """One of its JSON files; empty where it has none of that name."""
@@ -66,6 +72,12 @@ def file_sizes(folder: Path) -> dict[str, int]:
     return {name: (folder / name).stat().st_size for name in names}
 
 
+def gguf_sizes(folder: Path) -> dict[str, int]:
+    """Repositories keep each split level in a folder of its own."""
+    paths = [path for path in (*folder.glob("*.gguf"), *folder.glob("*/*.gguf")) if path.is_file()]
+    return {path.relative_to(folder).as_posix(): path.stat().st_size for path in paths}
+
+
 def open_folder(folder: Path) -> Checkpoint:
     folder = folder.expanduser().resolve()
     if not folder.is_dir():
@@ -73,11 +85,11 @@ def open_folder(folder: Path) -> Checkpoint:
             f"{folder} is not a folder. Give the folder that holds the model's config.json."
         )
     sizes = file_sizes(folder)
-    content = digest({name: _hash_file(folder / name) for name in sizes})
-    return Checkpoint(without_home(folder), content, folder, sizes)
+    content = digest({name: hash_file(folder / name) for name in sizes})
+    return Checkpoint(without_home(folder), content, folder, sizes, False, gguf_sizes(folder))
 
 
-def _hash_file(path: Path) -> str:
+def hash_file(path: Path) -> str:
     """The file's SHA-256, remembered until the file changes: weights take minutes to read."""
     status = path.stat()
     key = digest(str(path), status.st_size, status.st_ino, status.st_mtime_ns, status.st_ctime_ns)

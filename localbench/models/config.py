@@ -83,9 +83,11 @@ def _keep_text(typed: dict[str, Any], as_text: dict[str, Any]) -> dict[str, Any]
 
 
 def _anchor_spec(spec: str, folder: Path) -> str:
-    if spec.startswith("hf:"):
-        return "hf:" + anchor(spec.removeprefix("hf:"), folder)
-    return anchor(spec, folder)
+    prefix = next((x for x in ("hf:", "vllm:", "gguf:") if spec.startswith(x)), "")
+    source, colon, level = spec.removeprefix(prefix).rpartition(":")
+    if source and (folder / source).is_dir() and source not in ("ollama", "openai"):
+        return prefix + anchor(source, folder) + colon + level
+    return prefix + anchor(spec.removeprefix(prefix), folder)
 
 
 def parse_assignments(assignments: Sequence[str], flag: str) -> dict[str, Any]:

@@ -3,6 +3,8 @@
 import json
 import os
 import platform
+import re
+import shutil
 import subprocess
 import sys
 from contextlib import suppress
@@ -10,7 +12,7 @@ from dataclasses import dataclass
 from functools import cache
 from importlib import metadata
 from pathlib import Path
-from typing import Literal
+from typing import Any, Literal
 
 import psutil
 
@@ -18,7 +20,7 @@ from localbench import wording
 from localbench.errors import LocalbenchError
 from localbench.files import digest, recall, remember
 
-_PROBE = """
+FIND_ACCELERATORS = """
 import json, torch
 found = []
 for index in range(torch.cuda.device_count() if torch.cuda.is_available() else 0):
@@ -27,7 +29,6 @@ for index in range(torch.cuda.device_count() if torch.cuda.is_available() else 0
 if torch.backends.mps.is_available():
     fast = torch.backends.mps.is_macos_or_newer(14, 0)
     found.append(["mps", "Apple GPU", torch.mps.recommended_max_memory(), fast])
-print(json.dumps(found))
 """
 
 
@@ -50,7 +51,7 @@ class Hardware:
     def __str__(self) -> str:
         parts = [f"{self.processor}, {self.cores} cores, {wording.size(self.memory)} of memory"]
         parts += [f"{gpu.name} ({wording.size(gpu.memory)})" for gpu in self.accelerators]
-        return "; ".join(parts)
+        return "; ".join(parts + list(() if self.accelerators else graphics_cards()))
 
 
 @cache
@@ -81,6 +82,42 @@ def installed_version(package: str) -> str | None:
         return None
 
 
+def version_tuple(version: str) -> tuple[int, ...]:
+    return tuple(map(int, re.findall(r"\d+", version)[:3]))
+
+
+@cache
+def graphics_cards() -> tuple[str, ...]:
+    """The GPUs that the system reports, whether or not any engine was built for them."""
+    if any(os.environ.get(f"{x}_VISIBLE_DEVICES") in ("", "-1") for x in ("CUDA", "HIP")):
+        return ()
+    if (platform.system(), platform.machine()) == ("Darwin", "arm64"):
+        return ("Apple GPU",)
+    found = []
+    if shutil.which("nvidia-smi"):
+        with suppress(OSError, subprocess.SubprocessError):
+            query = ["nvidia-smi", "--query-gpu=name", "--format=csv,noheader"]
+            found += subprocess.check_output(
+                query, text=True, timeout=10, stderr=subprocess.DEVNULL
+            ).splitlines()
+    for path in Path("/sys/class/drm").glob("card?/device/mem_info_vram_total"):
+        with suppress(OSError, ValueError):
+            # Less is the share of a processor's built-in graphics.
+            found += ["AMD GPU"] * (int(path.read_text()) > 3e9)
+    return tuple(found)
+
+
+def usable_cores() -> int:
+    """More threads than this make an engine that waits by spinning many times slower."""
+    limits = [psutil.cpu_count(logical=False) or os.cpu_count() or 1]
+    if hasattr(os, "sched_getaffinity"):
+        limits.append(len(os.sched_getaffinity(0)))
+    with suppress(OSError, ValueError):
+        quota, period = Path("/sys/fs/cgroup/cpu.max").read_text().split()
+        limits.append(max(1, int(quota) // int(period)))
+    return min(limits)
+
+
 def _container_limit() -> int:
     for path in ("/sys/fs/cgroup/memory.max", "/sys/fs/cgroup/memory/memory.limit_in_bytes"):
         with suppress(OSError, ValueError):
@@ -89,22 +126,27 @@ def _container_limit() -> int:
 
 
 def _accelerators() -> tuple[Accelerator, ...]:
-    """Asks torch, in another process and once a boot, because importing it takes seconds."""
     if not (version := installed_version("torch")):
         return ()
+    script = FIND_ACCELERATORS + "print(json.dumps(found))"
+    return tuple(Accelerator(*x) for x in ask_python(sys.executable, script, "torch", version))
+
+
+def ask_python(python: str, script: str, package: str, release: object) -> Any:
+    """The JSON that a script prints last. It runs once a boot, since its imports take seconds."""
     visible = {name: value for name, value in os.environ.items() if "VISIBLE_DEVICES" in name}
-    key = digest(sys.executable, version, platform.node(), psutil.boot_time() // 60, visible)
-    found = recall("hardware", key)
-    if found is None:
+    key = digest(python, script, release, platform.node(), psutil.boot_time() // 60, visible)
+    if (found := recall("hardware", key)) is None:
+        # Another environment must not be given our search path.
+        flags = ["-P"] if python == sys.executable else ["-P", "-E"]
         probe = subprocess.run(
-            [sys.executable, "-P", "-c", _PROBE],
-            stdin=subprocess.DEVNULL,
-            capture_output=True,
-            text=True,
+            [python, *flags, "-c", script], stdin=subprocess.DEVNULL, capture_output=True, text=True
         )
-        if probe.returncode:
+        printed = [line for line in probe.stdout.splitlines() if line.startswith("[")]
+        if probe.returncode or not printed:
             reason = wording.one_line(probe.stderr.strip().rpartition("\n")[2])
-            raise LocalbenchError(f"torch is installed but does not start: {reason}. Reinstall it.")
-        found = json.loads(probe.stdout.splitlines()[-1])
-        remember("hardware", key, found)
-    return tuple(Accelerator(*fields) for fields in found)
+            raise LocalbenchError(
+                f"{package} is installed but does not start: {reason}. Reinstall it."
+            )
+        remember("hardware", key, found := json.loads(printed[-1]))
+    return found

@@ -1,32 +1,81 @@
 """Checkpoints on the Hugging Face Hub: pinning a revision, and downloading what it needs."""
 
 import io
-import shutil
-from collections.abc import Callable, Iterator
+import time
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
 import huggingface_hub as hub
 from huggingface_hub import constants, errors
+from huggingface_hub.utils import (  # type: ignore[attr-defined]
+    build_hf_headers,
+    hf_raise_for_status,
+)
 
 from localbench import wording
 from localbench.errors import InputError, LocalbenchError
 from localbench.events import Emit, Progress
-from localbench.files import digest, recall, remember
-from localbench.models.checkpoint import Checkpoint, file_sizes, is_weights, needed_files
+from localbench.files import digest, free_disk, recall, remember
+from localbench.models.checkpoint import (
+    Checkpoint,
+    file_sizes,
+    gguf_sizes,
+    is_weights,
+    needed_files,
+)
 
 _TIMEOUT = 15
+# Choosing a model's engine and identifying the model both open its repository.
+_SECONDS_FRESH = 5
+_opened: dict[tuple[str, str | None], tuple[float, Checkpoint]] = {}
 
 
 def open_repository(repository: str, revision: str | None) -> Checkpoint:
     """The repository at a fixed commit, with its small files fetched and its weights not."""
+    when, checkpoint = _opened.get((repository, revision), (0.0, None))
+    if checkpoint and time.monotonic() - when < _SECONDS_FRESH:
+        return checkpoint
     with _explained(repository):
         checkpoint = _pin(repository, revision)
         for name in checkpoint.missing():
             if not is_weights(name):
                 _fetch(checkpoint, name, lambda _: None)
+    _opened[repository, revision] = time.monotonic(), checkpoint
     return checkpoint
+
+
+def with_files(repository: Checkpoint, names: Sequence[str]) -> Checkpoint:
+    """The repository, narrowed to some of its GGUF files."""
+
+    def size(name: str) -> int:
+        if (path := repository.folder / name).exists():
+            return path.stat().st_size
+        listed = repository.gguf_files[name]
+        return listed or _ask_size(repository.origin, name, repository.revision)
+
+    with _explained(repository.origin):
+        return replace(repository, sizes={name: size(name) for name in names})
+
+
+@contextmanager
+def stream(checkpoint: Checkpoint, name: str) -> Iterator[Iterator[bytes]]:
+    """A file from its start, for as long as the caller reads."""
+    url = hub.hf_hub_url(checkpoint.origin, name, revision=checkpoint.revision)
+    with (
+        _explained(checkpoint.origin),
+        hub.get_session().stream(
+            "GET", url, headers=build_hf_headers(), follow_redirects=True, timeout=_TIMEOUT
+        ) as response,
+    ):
+        hf_raise_for_status(response)
+        yield response.iter_bytes()
+
+
+def _cache_of(repository: str) -> Path:
+    return Path(constants.HF_HUB_CACHE, "--".join(["models", *repository.split("/")]))
 
 
 def _pin(repository: str, revision: str | None) -> Checkpoint:
@@ -40,34 +89,27 @@ def _pin(repository: str, revision: str | None) -> Checkpoint:
         if not known:
             return _downloaded_elsewhere(repository, revision, error)
     else:
-        if not known or known["commit"] != info.sha:
+        if not known or known["commit"] != info.sha or "gguf" not in known:
             listed = {file.rfilename: file.size for file in info.siblings or ()}
-            _refuse_gguf(repository, list(listed))
             sizes = {
                 name: listed[name] or _ask_size(repository, name, info.sha)
                 for name in needed_files(listed)
             }
-            known = {"commit": info.sha, "sizes": sizes}
+            gguf = {name: size or 0 for name, size in listed.items() if name.endswith(".gguf")}
+            known = {"commit": info.sha, "sizes": sizes, "gguf": gguf}
             remember("repositories", key, known)
-    folder = Path(constants.HF_HUB_CACHE, "--".join(["models", *repository.split("/")]))
-    commit = known["commit"]
-    return Checkpoint(repository, commit, folder / "snapshots" / commit, known["sizes"], True)
+    folder = _cache_of(repository)
+    commit, gguf = known["commit"], known.get("gguf", {})
+    return Checkpoint(repository, commit, folder / "snapshots" / commit, known["sizes"], True, gguf)
 
 
 def _downloaded_elsewhere(repository: str, revision: str | None, outage: Exception) -> Checkpoint:
-    config = hub.try_to_load_from_cache(repository, "config.json", revision=revision)
-    if not isinstance(config, str):
+    cache, revision = _cache_of(repository), revision or "main"
+    reference = cache / "refs" / revision
+    commit = reference.read_text().strip() if reference.is_file() else revision
+    if not (folder := cache / "snapshots" / commit).is_dir():
         raise outage
-    folder = Path(config).parent
-    return Checkpoint(repository, folder.name, folder, file_sizes(folder), on_hub=True)
-
-
-def _refuse_gguf(repository: str, names: list[str]) -> None:
-    if any(name.endswith(".gguf") for name in names) and not any(map(is_weights, names)):
-        raise InputError(
-            f"{repository} holds GGUF files, which localbench does not load. Serve one with "
-            f"`llama-server -hf {repository}` and use openai:NAME@http://localhost:8080/v1."
-        )
+    return Checkpoint(repository, commit, folder, file_sizes(folder), True, gguf_sizes(folder))
 
 
 def _ask_size(repository: str, name: str, commit: str | None) -> int:
@@ -80,7 +122,7 @@ def _ask_size(repository: str, name: str, commit: str | None) -> int:
 
 def download(checkpoint: Checkpoint, emit: Emit) -> None:
     total, done = checkpoint.download_size(), 0
-    if total and total > (free := shutil.disk_usage(checkpoint.folder).free):
+    if total and total > (free := free_disk(checkpoint.folder)):
         raise LocalbenchError(
             f"{checkpoint.origin} needs {wording.size(total)} of disk, and {wording.size(free)} "
             "is free. Make room, or point HF_HOME at a larger disk."

@@ -35,6 +35,10 @@ class Model:
     checkpoints: tuple[Checkpoint, ...] = ()
     # The sampling that its authors advise, as options. A server applies its own.
     recommended: Mapping[str, float] = field(default_factory=dict)
+    # Whether a server vouches for the weights behind its name, as Ollama does with a digest.
+    vouched_for: bool = False
+    # The interpreter for its process, where the engine lives in another environment.
+    python: str | None = None
 
     @property
     def name(self) -> str:
@@ -43,6 +47,11 @@ class Model:
     @property
     def options(self) -> Options:
         return self.spec.options
+
+    @property
+    def pinned(self) -> bool:
+        """Whether the fingerprint changes when the weights do."""
+        return self.local or self.vouched_for
 
     @cached_property
     def fingerprint(self) -> str:

@@ -1,9 +1,22 @@
 """The options of one model: the keys of a `models.yaml` entry, and of `--set`."""
 
+import re
 from pathlib import Path
 from typing import Annotated, Literal
 
-from pydantic import BaseModel, ConfigDict, Field, JsonValue, NonNegativeInt, PositiveInt
+from pydantic import (
+    AfterValidator,
+    BaseModel,
+    ConfigDict,
+    Field,
+    JsonValue,
+    NonNegativeInt,
+    PositiveInt,
+)
+
+BITSANDBYTES = ("int8", "nf4")
+# A level of llama.cpp, as it stands in file names: Q4_K_M, IQ3_XS, UD-Q4_K_XL, F16.
+LEVEL = r"(?:UD-)?(?:[IT]?Q\d(?:_[A-Z0-9]{1,3})*|B?F16|FP16|F32|(?:MX|NV)FP4(?:_MOE)?)"
 
 # Options whose values are text even when they look like a number or a switch.
 TEXT_OPTIONS = ("revision", "adapter", "chat_template", "system", "api_key_env")
@@ -20,13 +33,24 @@ SAMPLING_OPTIONS = (
 ASKING_OPTIONS = ("system", "thinking", "reasoning_budget", "sampling", *SAMPLING_OPTIONS)
 
 
+def _quantization(text: str) -> str:
+    if text.lower() in BITSANDBYTES:
+        return text.lower()
+    if re.fullmatch(LEVEL, text.upper()):
+        return text.upper()
+    raise ValueError(
+        "should be int8, nf4 or a level of llama.cpp, such as Q4_K_M. A checkpoint that is "
+        "quantized already (AWQ, GPTQ, FP8) needs no option"
+    )
+
+
 class Options(BaseModel):
     model_config = ConfigDict(frozen=True, extra="forbid", allow_inf_nan=False)
 
     # What is loaded
     revision: str | None = None
     dtype: Literal["auto", "float32", "bfloat16", "float16"] = "auto"
-    quantization: Literal["int8", "nf4"] | None = None
+    quantization: Annotated[str, AfterValidator(_quantization)] | None = None
     adapter: str | None = None
     chat_template: str | None = None
     engine_args: dict[str, JsonValue] = {}
@@ -49,6 +73,7 @@ class Options(BaseModel):
     gpus: tuple[NonNegativeInt, ...] = ()
     context: PositiveInt | None = None
     parallel: PositiveInt | None = None
+    probe: bool | None = None
     api_key_env: str | None = None
     timeout: Annotated[float, Field(gt=0)] = 300
     retries: NonNegativeInt = 4

@@ -11,8 +11,13 @@ from typing import Any
 from localbench.errors import InputError, suggest
 from localbench.models.config import Config
 from localbench.models.model import Spec
-from localbench.models.options import Options, looks_like_path
+from localbench.models.options import LEVEL, Options, looks_like_path
 
+# The engine of a spec with no prefix, until its files and this machine decide.
+AUTOMATIC = "auto"
+
+_TAKING_FILES = (AUTOMATIC, "hf", "vllm", "gguf")
+_SUFFIX = re.compile(rf"(.+):({LEVEL}|[^:]+\.gguf)", re.IGNORECASE)
 _PREFIX = re.compile(r"([a-z][a-z0-9_-]+):(.*)", re.DOTALL)
 _SERVED = re.compile(r"(.*?)@(https?://.*)", re.DOTALL)
 
@@ -26,6 +31,8 @@ def parse_spec(
     options = Options(**{**written, **overrides})
     engine, target = _engine_and_target(entry.model if entry else text, config)
     name = text if entry else _name(engine, target)
+    if not entry and options.quantization and re.fullmatch(LEVEL, options.quantization):
+        name += "" if split_level(target)[1] else f":{options.quantization}"
     if options.adapter and not entry:
         name += "+" + _name("hf", options.adapter)
     return Spec(name, engine, target, options, trust_remote_code)
@@ -43,6 +50,15 @@ def split_served(target: str) -> tuple[str, str | None]:
     return (match[1], match[2]) if match else (target, None)
 
 
+def split_level(target: str) -> tuple[str, str | None]:
+    """`org/repo:Q4_K_M` or `org/repo:file.gguf` as its two parts."""
+    match = None if os.path.exists(os.path.expanduser(target)) else _SUFFIX.fullmatch(target)
+    # One letter before the colon is a drive.
+    if not match or (len(match[1]) == 1 and match[1].isalpha() and os.name == "nt"):
+        return target, None
+    return match[1], match[2] if match[2].lower().endswith(".gguf") else match[2].upper()
+
+
 def is_local(target: str) -> bool:
     return looks_like_path(target) or os.path.exists(target)
 
@@ -53,10 +69,14 @@ def _engine_and_target(text: str, config: Config) -> tuple[str, str]:
             "A URL alone names no model. Write openai:NAME@URL for a server, or org/repo for a "
             "model on the Hugging Face Hub."
         )
-    if (match := _PREFIX.fullmatch(text)) and not is_local(text):
+    source, level = split_level(text)
+    # `final:Q4_K_M` is a folder and a level, and `ollama:q8_0` is an engine and a name.
+    if level and source not in ("ollama", "openai", *_TAKING_FILES) and os.path.isdir(source):
+        engine, target = AUTOMATIC, text
+    elif (match := _PREFIX.fullmatch(text)) and not is_local(text):
         engine, target = match[1], match[2].strip()
     elif "/" in text or is_local(text) or text.lower().endswith(".gguf"):
-        engine, target = "hf", text
+        engine, target = AUTOMATIC, text
     else:
         raise InputError(
             f"'{text}' is not a folder, a Hub id (org/repo) or an entry of models.yaml. For a "
@@ -65,17 +85,15 @@ def _engine_and_target(text: str, config: Config) -> tuple[str, str]:
         )
     if not target:
         raise InputError(f"'{text}' names no model. Add one after the colon.")
-    if engine == "hf" and re.search(r"\.gguf$|gguf:\w+$|:I?Q\d\w*$", target, re.IGNORECASE):
-        raise InputError(
-            f"{target} is a GGUF model, which localbench does not load. Serve it with "
-            "llama-server and use openai:NAME@http://localhost:8080/v1."
-        )
     return engine, target
 
 
 def _name(engine: str, target: str) -> str:
-    if engine != "hf":
+    if engine not in _TAKING_FILES:
         return split_served(target)[0]
+    source, level = split_level(target)
+    if level:
+        return f"{_name(engine, source)}:{level}"
     if not is_local(target):
         return target
     path = Path(os.path.abspath(Path(target).expanduser()))
@@ -85,7 +103,15 @@ def _name(engine: str, target: str) -> str:
 
 
 def with_distinct_names(specs: Sequence[Spec]) -> list[Spec]:
-    """The specs without repeats; those that would share a name go by their whole target."""
+    """The specs without repeats; those that would share a name go by their engine or target."""
     unique = [spec for index, spec in enumerate(specs) if spec not in specs[:index]]
     uses = Counter(spec.name for spec in unique)
-    return [replace(spec, name=spec.target) if uses[spec.name] > 1 else spec for spec in unique]
+    engines = Counter(spec.target for spec in unique)
+
+    def longer(spec: Spec) -> str:
+        prefixed = engines[spec.target] > 1 and spec.engine != AUTOMATIC
+        if prefixed and spec.engine in _TAKING_FILES:
+            return f"{spec.engine}:{spec.name}"
+        return spec.name if engines[spec.target] > 1 else spec.target
+
+    return [replace(spec, name=longer(spec)) if uses[spec.name] > 1 else spec for spec in unique]

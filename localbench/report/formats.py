@@ -8,6 +8,7 @@ from dataclasses import asdict
 from typing import Any
 
 from localbench.analysis.scores import Result
+from localbench.backends.cost import Cost
 from localbench.report.layout import printable, sections
 
 _MODELS_ACROSS = 5
@@ -31,6 +32,7 @@ def _model(result: Result) -> dict[str, Any]:
         "turns": {str(turn): figure.score for turn, figure in result.turns.items()},
         "categories": {name: figure.score for name, figure in result.categories.items()},
         "checks": None,
+        "cost": result.cost and _cost(result.cost),
         "by_turn": {str(turn): asdict(figure) for turn, figure in result.turns.items()},
         "by_category": {name: asdict(figure) for name, figure in result.categories.items()},
         "failures": result.failures,
@@ -49,6 +51,31 @@ def _model(result: Result) -> dict[str, Any]:
         "setups": {
             "model": [_without_template(setup) for setup in result.model_setups],
             "judge": [_without_template(setup) for setup in result.judge_setups],
+        },
+    }
+
+
+def _cost(cost: Cost) -> dict[str, Any]:
+    batch = cost.batch
+    return {
+        "hardware": cost.hardware,
+        "disk_bytes": cost.disk,
+        "load_seconds": cost.load_seconds,
+        "one_user": None
+        if cost.first_token_seconds is None
+        else {
+            "ram_bytes": cost.ram,
+            "gpu_bytes": cost.gpu_memory,
+            "prompt_tokens": cost.probe_prompt_tokens,
+            "first_token_seconds": cost.first_token_seconds,
+            "tokens_per_second": cost.tokens_per_second,
+        },
+        "batch": batch
+        and {
+            "parallel": batch.parallel,
+            "tokens": batch.tokens,
+            "tokens_per_second": batch.tokens / batch.seconds,
+            "ram_bytes": batch.ram,
         },
     }
 

@@ -3,30 +3,16 @@
 import json
 import re
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass
 from itertools import pairwise
 
 from localbench import wording
 from localbench.analysis.scores import Figure, Result
+from localbench.report import costs
+from localbench.report.tables import Section, Table
 
 _FAILURES_SHOWN = 3
 # Below this, a t interval on grades is narrower than it should be too often to go unsaid.
 _FEW_QUESTIONS = 10
-
-
-@dataclass(frozen=True)
-class Table:
-    header: Sequence[str]
-    rows: Sequence[Sequence[str]]
-
-
-@dataclass(frozen=True)
-class Section:
-    """Results that may be ranked together."""
-
-    title: str
-    tables: Sequence[Table]
-    notes: Sequence[str]
 
 
 def sections(results: Sequence[Result], models_across: int) -> list[Section]:
@@ -41,8 +27,10 @@ def sections(results: Sequence[Result], models_across: int) -> list[Section]:
         scored = [result for result in ranked if result.overall.scored]
         for start in range(0, len(scored), models_across):
             tables.append(_breakdown(scored[start : start + models_across]))
+        tables += costs.tables(ranked)
+        notes = [*_notes(ranked), *costs.notes(ranked)]
         edited = sum(name == ranked[0].suite.name for name, _ in versions) > 1
-        found.append(Section(_title(ranked[0], edited), tables, list(_notes(ranked))))
+        found.append(Section(_title(ranked[0], edited), tables, notes))
     return found
 
 

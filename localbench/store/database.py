@@ -12,6 +12,7 @@ from typing import Any, TypeVar
 
 from pydantic import TypeAdapter
 
+from localbench.backends.cost import Cost
 from localbench.backends.protocol import Reply, Request
 from localbench.errors import LocalbenchError
 from localbench.files import digest
@@ -158,6 +159,19 @@ class Store:
             f"UPDATE turns SET judgment_id = ?, error = ? WHERE {_THE_TURN} AND answer_id = ?",
             (*_split(outcome), evaluation, *astuple(turn), answer.id),
         )
+
+    def add_cost(self, fingerprint: str, cost: Cost) -> None:
+        self._db.execute(
+            "INSERT INTO costs (fingerprint, cost, created) VALUES (?, ?, ?)",
+            (fingerprint, _dump(cost), _now()),
+        )
+
+    def costs(self, fingerprint: str) -> list[Cost]:
+        """The newest comes first."""
+        rows = self._db.execute(
+            "SELECT cost FROM costs WHERE fingerprint = ? ORDER BY id DESC", (fingerprint,)
+        )
+        return [_load(Cost, text) for (text,) in rows]
 
     def evaluations(self) -> dict[int, Evaluation]:
         """The one that was run last comes first."""

@@ -28,11 +28,14 @@ class Participant:
     # Equal for two participants when they would be asked the same things in the same way.
     key: str
     description: str
+    # Whether other weights would have given another key, which a server cannot promise.
     local: bool
     # Those of its options that depart from the protocol.
     options: Mapping[str, JsonValue] = field(default_factory=dict)
     mode: str | None = None
     caveat: str | None = None
+    # Of the weights as they run, however they are asked. Costs are stored under it.
+    fingerprint: str = ""
 
 
 @dataclass(frozen=True)

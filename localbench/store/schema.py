@@ -42,6 +42,14 @@ _MIGRATIONS = (
         PRIMARY KEY (evaluation_id, question, sample, turn)
     )
     """,
+    """
+    CREATE TABLE costs (
+        id INTEGER PRIMARY KEY,
+        fingerprint TEXT NOT NULL,
+        cost TEXT NOT NULL,
+        created TEXT NOT NULL
+    )
+    """,
 )
 VERSION = len(_MIGRATIONS)
 

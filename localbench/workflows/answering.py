@@ -1,8 +1,10 @@
 """Taking one model through the conversations, asking only what is not stored."""
 
+import time
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
+from localbench.backends.cost import Batch
 from localbench.backends.protocol import Message, Reply, Request
 from localbench.backends.requests import build_request, request_key
 from localbench.backends.session import Session
@@ -35,18 +37,28 @@ class Transcript:
         return [answer.reply.text for answer in self.answers]
 
     def next_request(self, model: Model) -> Request:
-        question, system = self.conversation.question, model.options.system
-        messages = [Message("system", system)] if system else []
-        for asked, answered in zip(question.turns, self.texts, strict=False):
-            messages += [Message("user", asked), Message("assistant", answered)]
-        messages.append(Message("user", question.turns[len(self.answers)]))
-        return build_request(
-            model,
-            tuple(messages),
-            temperature=question.temperature,
-            max_tokens=MAX_TOKENS,
-            seed=self.conversation.seed,
-        )
+        return _request(model, self.conversation, self.texts)
+
+    def longest_request(self, model: Model) -> Request:
+        """Its last request, with the answers that are still to come counted as room to write."""
+        blank = [""] * (self.missing - 1)
+        request = _request(model, self.conversation, self.texts + blank)
+        return replace(request, max_tokens=request.max_tokens * self.missing)
+
+
+def _request(model: Model, conversation: Conversation, answers: Sequence[str]) -> Request:
+    question, system = conversation.question, model.options.system
+    messages = [Message("system", system)] if system else []
+    for asked, answered in zip(question.turns, answers, strict=False):
+        messages += [Message("user", asked), Message("assistant", answered)]
+    messages.append(Message("user", question.turns[len(answers)]))
+    return build_request(
+        model,
+        tuple(messages),
+        temperature=question.temperature,
+        max_tokens=MAX_TOKENS,
+        seed=conversation.seed,
+    )
 
 
 def stored_transcripts(job: Job, model: Model, store: Store) -> list[Transcript]:
@@ -69,6 +81,7 @@ async def answer(
             store.set_answer(evaluation, transcript.conversation.turn_id(turn), stored)
     _stop_if_lost_in_thought(model, transcripts)
     total, done = sum(transcript.missing for transcript in transcripts), 0
+    written = 0
     if not total:
         return
     breaker = Breaker(model.name, "Put that right, and run again to continue.")
@@ -79,14 +92,16 @@ async def answer(
         emit(Progress(f"Answering with {model.name}", done, total))
 
     async def converse(transcript: Transcript) -> None:
+        nonlocal written
         while transcript.missing:
             request = transcript.next_request(model)
             key = request_key(model, request)
             turn = transcript.conversation.turn_id(len(transcript.answers) + 1)
             try:
-                stored = store.find(key) or store.add(
-                    key, request, await backend.generate(request), session.setup
-                )
+                if not (stored := store.find(key)):
+                    reply = await backend.generate(request)
+                    written += reply.completion_tokens or 0
+                    stored = store.add(key, request, reply, session.setup)
             except TurnError as error:
                 store.set_answer(evaluation, turn, f"no answer: {error}")
                 advance(transcript.missing)
@@ -102,9 +117,17 @@ async def answer(
             _stop_if_lost_in_thought(model, transcripts)
 
     async with Session(model, emit) as session:
-        backend = await session.load()
+        unfinished = [transcript for transcript in transcripts if transcript.missing]
+        backend = await session.load([x.longest_request(model) for x in unfinished])
+        store.add_cost(model.fingerprint, cost := await session.measure())
         advance(0)
-        await for_each(transcripts, converse, model.parallel)
+        started = time.monotonic()
+        with session.footprint() as memory:
+            await for_each(unfinished, converse, model.parallel)
+        if written:
+            at_once = min(model.parallel, len(unfinished))
+            batch = Batch(written, time.monotonic() - started, at_once, memory.peak)
+            store.add_cost(model.fingerprint, replace(cost, batch=batch))
 
 
 def _stop_if_lost_in_thought(model: Model, transcripts: Sequence[Transcript]) -> None:

@@ -2,16 +2,21 @@
 
 import os
 import platform
-import shutil
+import sys
+from collections.abc import Iterable
 from dataclasses import dataclass
 from pathlib import Path
 
 from localbench import __version__, wording
 from localbench.backends import registry
+from localbench.backends.gguf import converter
+from localbench.backends.gguf import engine as gguf
 from localbench.backends.hf.engine import INSTALL, PACKAGES
+from localbench.backends.ollama import catalog
+from localbench.backends.vllm import installation
 from localbench.errors import LocalbenchError
 from localbench.files import cache_folder, without_home
-from localbench.models import hardware, presets
+from localbench.models import hardware, inventory, presets
 from localbench.models.config import DEFAULT_PATH, load_config
 from localbench.suites import mt_bench
 
@@ -32,11 +37,17 @@ def examine(config: Path | None) -> list[Finding]:
         _packages("hf: (transformers)", PACKAGES, INSTALL),
         _packages("LoRA adapters", ("peft",), "pip install peft"),
         _packages("int8 and nf4", ("bitsandbytes",), "pip install bitsandbytes"),
+        _llama_cpp(),
+        _packages("GGUF from a checkpoint", converter.PACKAGES, None),
+        _vllm(),
+        *_ollama(),
         _servers(),
         *(
             Finding(f"{name}:", True, f"plug-in {x.value}")
             for name, x in registry.plugins().items()
         ),
+        *_models("Hub models here", inventory.in_hub_cache()),
+        *_models("GGUF files here", inventory.in_gguf_folders()),
         Finding("mt-bench", True, "fetched on first use" if mt_bench.missing_files() else "cached"),
         _config(config),
         Finding("cache", True, without_home(cache_folder())),
@@ -49,13 +60,14 @@ def _machine() -> list[Finding]:
     except LocalbenchError as error:
         return [Finding("hardware", False, str(error))]
     findings = [Finding("hardware", True, str(machine))]
-    if not machine.accelerators and shutil.which("nvidia-smi"):
+    cards = hardware.graphics_cards()
+    if cards and not machine.accelerators and hardware.installed_version("torch"):
         findings.append(
             Finding(
                 "GPU",
                 False,
-                "NVIDIA's tools are installed, but torch can use no GPU",
-                "check that `nvidia-smi` lists one, and install a CUDA build of torch",
+                f"torch cannot use the {cards[0]}",
+                "check its driver, and install a build of torch that is made for it",
             )
         )
     preset, quantization = presets.choose_judge(machine)
@@ -65,11 +77,59 @@ def _machine() -> list[Finding]:
     return [*findings, Finding("default judge", True, detail)]
 
 
-def _packages(topic: str, names: tuple[str, ...], install: str) -> Finding:
+def _packages(topic: str, names: tuple[str, ...], install: str | None) -> Finding:
     versions = {name: hardware.installed_version(name) for name in names}
     if missing := [name for name, version in versions.items() if not version]:
-        return Finding(topic, False, f"needs {', '.join(missing)}", install)
+        return Finding(
+            topic,
+            False,
+            f"needs {', '.join(missing)}",
+            install or f"pip install {' '.join(missing)}",
+        )
     return Finding(topic, True, ", ".join(f"{name} {found}" for name, found in versions.items()))
+
+
+def _llama_cpp() -> Finding:
+    topic, version = "GGUF (llama.cpp)", hardware.installed_version(gguf.PACKAGE)
+    if not version or hardware.version_tuple(version) < gguf.OLDEST:
+        return Finding(topic, False, f"needs a recent {gguf.PACKAGE}", gguf.INSTALL)
+    try:
+        gpus = gguf.usable_gpus()
+    except LocalbenchError as error:
+        return Finding(topic, False, str(error))
+    if not gpus and (cards := hardware.graphics_cards()):
+        detail = f"{gguf.PACKAGE} {version} runs on the CPU, and cannot use the {cards[0]}"
+        return Finding(topic, False, detail, gguf.BUILD_FOR_GPU)
+    return Finding(topic, True, f"{gguf.PACKAGE} {version}, on {', '.join(gpus) or 'the CPU'}")
+
+
+def _vllm() -> Finding:
+    topic = "vllm: (vLLM)"
+    try:
+        found = installation.find()
+    except LocalbenchError as error:
+        return Finding(topic, False, str(error))
+    if not found or found.fault:
+        fault = found.fault if found else None
+        return Finding(topic, False, fault or "not found", installation.INSTALL)
+    where = without_home(Path(found.python or sys.executable))
+    return Finding(topic, True, f"vllm {found.version} for {found.device}, in {where}")
+
+
+def _ollama() -> list[Finding]:
+    topic = "ollama: (Ollama)"
+    try:
+        version, models = catalog.version(), catalog.models()
+    except LocalbenchError as error:
+        return [Finding(topic, False, str(error))]
+    present = [inventory.Present(f"ollama:{x.name}", x.size) for x in models]
+    found = Finding(topic, True, f"ollama {version} at {catalog.address()}")
+    return [found, *_models("Ollama's models", present)]
+
+
+def _models(topic: str, models: Iterable[inventory.Present]) -> list[Finding]:
+    lines = [f"{model.spec} ({wording.size(model.size)})" for model in models]
+    return [Finding(topic, True, "\n".join(lines))] if lines else []
 
 
 def _servers() -> Finding:

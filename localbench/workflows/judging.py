@@ -37,6 +37,8 @@ class Usage:
     calls: int = 0
     prompt_tokens: int = 0
     completion_tokens: int = 0
+    # Those of `prompt_tokens` that came from the engine's cache, where it tells.
+    cached_tokens: int = 0
 
     @property
     def spent(self) -> bool:
@@ -49,6 +51,7 @@ class Usage:
         reply, verdict = await judge.grade(backend, request)
         self.prompt_tokens += reply.prompt_tokens or 0
         self.completion_tokens += reply.completion_tokens or 0
+        self.cached_tokens += reply.cached_tokens or 0
         return reply, verdict
 
 
@@ -87,7 +90,8 @@ async def check_judge(judge: Judge, usage: Usage, emit: Emit) -> Judge:
                 await session.prepare(judge.labels)
             elif not usage.spent:
                 request = judge.request(Suite("", ()), _TRIAL, [_TRIAL_ANSWER])
-                trouble = (await usage.grade(judge, await session.load(), request))[1].reason
+                backend = await session.load([request])
+                trouble = (await usage.grade(judge, backend, request))[1].reason
     except NoProbabilitiesError as error:
         emit(Notice(f"{judge.model.name} cannot grade directly: {error}. Using explain.", True))
         return await check_judge(replace(judge, mode="explain"), usage, emit)
@@ -153,7 +157,7 @@ async def grade(
 
     if allowed:
         async with Session(judge.model, emit) as session:
-            backend = await session.load()
+            backend = await session.load([group[0][1].request for group in allowed])
             emit(Progress(task := f"Judging with {judge.model.name}", 0, len(allowed)))
             await for_each(allowed, settle, judge.model.parallel)
     if left := len(pending) - len(allowed):

@@ -24,6 +24,8 @@ class Work:
     name: str
     description: str
     local: bool
+    # Whether stored work is sure to be from these very weights.
+    pinned: bool
     download_bytes: int
     stored: int
     calls: int
@@ -108,6 +110,7 @@ def _work(model: Model, stored: int, calls: Sequence[tuple[Request, int, int]]) 
         name=model.name,
         description=model.description,
         local=model.local,
+        pinned=model.pinned,
         download_bytes=model.download_size() if calls else 0,
         stored=stored,
         calls=len(calls),

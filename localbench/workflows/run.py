@@ -63,13 +63,13 @@ async def _carry_out(
     errors: list[LocalbenchError] = []
     try:
         # Servers first: one that refuses us does so before any model has taken minutes to load.
-        for number, model in sorted(evaluations.items(), key=lambda item: item[1].local):
+        for number, model in sorted(evaluations.items(), key=lambda item: item[1].pinned):
             try:
                 await answer(
                     job, model, number, store, emit, replacing=replaced.get(model.name, [])
                 )
             except LocalbenchError as error:
-                if not model.local or len(evaluations) == 1:
+                if not model.pinned or len(evaluations) == 1:
                     raise
                 errors.append(error)
                 emit(Notice(f"{model.name} failed; going on without it.", warning=True))
@@ -101,7 +101,9 @@ def _evaluation(job: Job, model: Model, seed: int) -> Evaluation:
     key = digest(model.fingerprint, options, max_tokens)
     if not model.local:
         options |= model.options.changed("engine_args")
-    answerer = Participant(model.name, key, model.description, model.local, options)
+    answerer = Participant(
+        model.name, key, model.description, model.pinned, options, fingerprint=model.fingerprint
+    )
     grader = _grader(job.judge) if job.judge else None
     return Evaluation(job.suite.key, answerer, grader, max_tokens, seed)
 
@@ -112,7 +114,7 @@ def _grader(judge: Judge) -> Participant:
         name=model.name,
         key=judge.key,
         description=model.description,
-        local=model.local,
+        local=model.pinned,
         options=model.options.changed(*(x for x in ASKING_OPTIONS if x != "system"), "max_tokens"),
         mode=judge.mode,
         caveat=judge_caveat(model.spec.target),

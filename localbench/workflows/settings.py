@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
-from localbench.backends.registry import find_engine
+from localbench.backends.registry import identify
 from localbench.errors import InputError, LocalbenchError
 from localbench.events import Emit, Notice
 from localbench.grading.judge import Judge
@@ -101,7 +101,7 @@ def resolve(settings: Settings, emit: Emit) -> Job:
 
 
 def _identify(spec: Spec, emit: Emit) -> Model:
-    model = find_engine(spec.engine).identify(spec)
+    model = identify(spec)
     if spec.options.sampling == "recommended" and model.local and not model.recommended:
         emit(Notice(f"{spec.name} recommends no sampling, so the protocol's is used.", True))
     return model

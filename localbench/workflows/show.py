@@ -7,6 +7,7 @@ from functools import cache
 from pathlib import Path
 
 from localbench.analysis.scores import Result, summarize
+from localbench.backends.cost import best_known
 from localbench.errors import InputError, suggest
 from localbench.files import digest
 from localbench.models.specs import display_name
@@ -45,7 +46,8 @@ def load_result(
     store: Store, evaluation: Evaluation, suite: Suite, turns: Sequence[Turn]
 ) -> Result:
     used = {found.setup_id for turn in turns for found in (turn.answer, turn.judgment) if found}
-    return summarize(evaluation, suite, turns, {number: store.setup(number) for number in used})
+    result = summarize(evaluation, suite, turns, {number: store.setup(number) for number in used})
+    return replace(result, cost=best_known(store.costs(evaluation.model.fingerprint)))
 
 
 def _evenly_sampled(turns: Sequence[Turn]) -> list[Turn]:

@@ -11,7 +11,7 @@ from support.models import SMOL, ask
 from support.server import Server, completion, error, token
 
 from localbench.backends.protocol import Message, Request, Sampling
-from localbench.backends.registry import find_engine
+from localbench.backends.registry import identify
 from localbench.backends.session import Session
 from localbench.errors import TooLongError
 from localbench.models.config import Config
@@ -66,16 +66,29 @@ def serve_real_model():
     return server
 
 
-@pytest.fixture(scope="module", params=["hf", "openai"])
+@pytest.fixture(
+    scope="module",
+    params=[
+        *("hf", "gguf", "openai"),
+        pytest.param("vllm", marks=pytest.mark.vllm),
+        pytest.param("ollama", marks=pytest.mark.ollama),
+    ],
+)
 def together(request):
     """Runs calls on the backend at the same time, and returns their results or errors."""
-    server = serve_real_model() if request.param == "openai" else None
-    spec = (
-        parse_spec(server.spec("smol"), Config(), {})
-        if server
-        else parse_spec(SMOL, Config(), {"context": CONTEXT, "dtype": "float32"})
-    )
-    session = Session(find_engine(spec.engine).identify(spec), lambda _: None)
+    engine, options = request.param, {"context": CONTEXT}
+    server = serve_real_model() if engine == "openai" else None
+    if engine in ("vllm", "ollama"):
+        request.getfixturevalue(engine)
+    if server:
+        spec = parse_spec(server.spec("smol"), Config(), {})
+    elif engine in ("hf", "vllm"):
+        spec = parse_spec(f"{engine}:{SMOL}", Config(), options | {"dtype": "float32"})
+    else:
+        spec = parse_spec(
+            "ollama:smol" if engine == "ollama" else f"{SMOL}:Q8_0", Config(), options
+        )
+    session = Session(identify(spec), lambda _: None)
 
     async def gather(requests, labels):
         calls = [
@@ -85,7 +98,7 @@ def together(request):
         return await asyncio.gather(*calls, return_exceptions=True)
 
     with asyncio.Runner() as runner:
-        backend = runner.run(session.load())
+        backend = runner.run(session.load([]))
         yield lambda *requests, labels=(): runner.run(gather(requests, labels))
         runner.run(session.__aexit__())
     if server:

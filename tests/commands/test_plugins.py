@@ -6,7 +6,7 @@ from localbench.models.model import Model
 
 class Echo:
     async def check(self, labels): pass
-    async def load(self): return {"versions": "echo 1"}
+    async def load(self, expected): return {"versions": "echo 1"}
     async def generate(self, request): return Reply(request.messages[-1].content)
     async def close(self): pass
 

@@ -2,7 +2,6 @@
 
 import json
 import os
-import signal
 import sqlite3
 import threading
 import time
@@ -12,47 +11,16 @@ from pathlib import Path
 import psutil
 import pytest
 from support.models import TEMPLATE, byte_tokenizer, scripted_model
+from support.processes import has_ended, workers
 from support.server import DROP, is_trial
 
-ENGINES = {"torch", "transformers", "openai"}
-
-
-def workers(process):
-    found = []
-    for child in process.children():
-        with suppress(psutil.Error):
-            if "localbench.backends.worker" in child.cmdline():
-                found.append(child)
-    return found
-
-
-def has_ended(process, within=20):
-    for _ in range(within * 20):
-        try:
-            if process.status() == psutil.STATUS_ZOMBIE:
-                return True
-        except psutil.NoSuchProcess:
-            return True
-        time.sleep(0.05)
-    return False
+ENGINES = {"torch", "transformers", "openai", "llama_cpp", "vllm"}
 
 
 def imported(stderr):
     return {
         line.rpartition("|")[2].strip() for line in stderr.splitlines() if "import time" in line
     }
-
-
-@pytest.fixture
-def endless(spawn, tmp_path):
-    """A run that is busy answering, and its model's process."""
-    folder = scripted_model(tmp_path / "endless", "<|assistant|>aba", context=10**6)
-    process = spawn("run", folder, "--judge", "none", "--max-tokens", 500_000, "--limit", 2)
-    next(line for line in process.stderr if line.startswith("Loading"))
-    while not (found := workers(process)) or found[0].cpu_times().user < 1:
-        assert process.poll() is None
-        time.sleep(0.05)
-    return process, found[0]
 
 
 def test_a14_r3_r6_two_models_and_a_judge_take_turns_and_are_not_needed_again(spawn, tmp_path):
@@ -122,26 +90,6 @@ def test_a_local_model_that_fails_does_not_lose_the_others(server, run, tmp_path
     result = run(folder, "--limit", 1, status=2)
     assert [model["scored"] for model in result.models] == [2, 0]
     assert "cannot load broken" in result.stderr
-
-
-@pytest.mark.parametrize(
-    ("stop", "status"), [(signal.SIGINT, 130), (signal.SIGTERM, 130), (signal.SIGKILL, -9)]
-)
-def test_no_model_outlives_the_command(endless, stop, status):
-    process, worker = endless
-    process.send_signal(stop)
-    assert "Traceback" not in process.communicate()[1]
-    assert process.returncode == status
-    assert has_ended(worker)
-
-
-def test_a_model_that_is_killed_is_reported_not_waited_for(endless):
-    process, worker = endless
-    worker.kill()
-    log = process.communicate()[1]
-    assert process.returncode == 1
-    assert "for want of memory" in log
-    assert "Traceback" not in log
 
 
 def test_r1_a_killed_run_continues_with_what_is_left(server, spawn, run):

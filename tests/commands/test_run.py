@@ -214,7 +214,7 @@ def test_the_first_stored_answer_stands():
         (["--limit", "0"], "--limit"),
         (["gpt-4"], "openai:gpt-4"),
         (["./nowhere"], "is not a folder"),
-        (["./model.gguf"], "llama-server"),
+        (["./model.gguf"], "There is no file"),
         (["opnai:x"], "Did you mean 'openai'?"),
         (["openai:x@localhost:8000/v1"], "openai:NAME@http://HOST:PORT/v1"),
     ],

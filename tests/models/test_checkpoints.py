@@ -1,6 +1,5 @@
 """Folders, and the Hub through a stand-in on loopback."""
 
-import hashlib
 import json
 import os
 import time
@@ -34,30 +33,11 @@ def test_what_only_training_reads_does_not_change_the_revision(tmp_path):
     assert open_folder(tmp_path).revision == before
 
 
-class Hub:
-    def __init__(self, folder):
-        self.files = {path.name: path.read_bytes() for path in folder.iterdir()}
-        self.files["onnx/model.safetensors"] = b"never needed"
-        self.commit, self.refusal = "a" * 40, None
-
-    def __call__(self, call):
-        if self.refusal:
-            return self.refusal
-        if call.path.startswith("/api/"):
-            files = [{"rfilename": name, "size": len(data)} for name, data in self.files.items()]
-            return Response({"id": "org/tiny", "sha": self.commit, "siblings": files})
-        data = self.files[call.path.split("/", 5)[5]]
-        tag = hashlib.sha256(data).hexdigest()
-        return Response(data, headers={"X-Repo-Commit": self.commit, "ETag": f'"{tag}"'})
-
-
 @pytest.fixture
-def hub(server, tmp_path, monkeypatch):
-    monkeypatch.setenv("HF_ENDPOINT", server.origin)
-    monkeypatch.setenv("HF_HUB_CACHE", str(tmp_path / "hub"))
-    monkeypatch.setenv("HF_HUB_DISABLE_IMPLICIT_TOKEN", "1")
-    server.handler = Hub(scripted_model(tmp_path / "tiny", "<|assistant|>ok"))
-    return server.handler
+def hub(empty_hub, tmp_path):
+    empty_hub.add_folder(scripted_model(tmp_path / "tiny", "<|assistant|>ok"))
+    empty_hub.files["onnx/model.safetensors"] = b"never needed"
+    return empty_hub
 
 
 @pytest.fixture

@@ -8,7 +8,7 @@ import tokenizers
 import torch
 import transformers
 
-from localbench.backends.hf import engine
+from localbench.backends import registry
 from localbench.backends.protocol import Message, Request
 from localbench.models.model import Spec
 from localbench.models.options import Options
@@ -40,6 +40,36 @@ def byte_tokenizer(template=TEMPLATE, *, bos="<s>"):
     )
 
 
+def smol_tokenizer():
+    """llama.cpp converts only tokenizers that it knows. A reply starts after a line break."""
+    return transformers.AutoTokenizer.from_pretrained(SMOL)
+
+
+def lora_that_swaps(base, folder, word):
+    """An adapter for a scripted model, which then starts its reply as if after `word`."""
+    import peft
+
+    network = transformers.AutoModelForCausalLM.from_pretrained(base)
+    tokenizer = transformers.AutoTokenizer.from_pretrained(base)
+    start, wanted = (
+        network.model.embed_tokens.weight[tokenizer.encode(text)[-1]].detach()
+        for text in ("\n", word)
+    )
+    settings = peft.LoraConfig(r=8, target_modules=["up_proj", "gate_proj", "down_proj"])
+    adapted = peft.get_peft_model(network, settings)
+    mlp = adapted.get_base_model().model.layers[0].mlp
+    with torch.no_grad():
+        for layer in (mlp.up_proj, mlp.gate_proj, mlp.down_proj):
+            layer.lora_A.default.weight.zero_()
+        for layer in (mlp.up_proj, mlp.gate_proj):
+            layer.lora_A.default.weight[0] = start
+            layer.lora_B.default.weight[0, 0] = 1
+        mlp.down_proj.lora_A.default.weight[0, 0] = 1
+        mlp.down_proj.lora_B.default.weight[:, 0] = wanted
+    adapted.save_pretrained(folder)
+    return folder
+
+
 def scripted_model(folder, *chains, odds=None, tokenizer=None, generation=None, context=4096):
     """A Llama whose next token depends on the last one alone.
 
@@ -47,11 +77,12 @@ def scripted_model(folder, *chains, odds=None, tokenizer=None, generation=None, 
     with their probabilities. Any other token is followed by the end of the turn.
     """
     tokenizer = tokenizer or byte_tokenizer()
-    size = 272
+    size = max(272, len(tokenizer))
+    width = 272 if size == 272 else 128
     config = transformers.LlamaConfig(
         vocab_size=size,
-        hidden_size=size,
-        intermediate_size=8,
+        hidden_size=width,
+        intermediate_size=32,
         num_hidden_layers=1,
         num_attention_heads=2,
         max_position_embeddings=context,
@@ -66,16 +97,21 @@ def scripted_model(folder, *chains, odds=None, tokenizer=None, generation=None, 
     followers = {a: {b: 1.0} for chain in chains for a, b in pairwise(ids(chain))}
     for before, shares in (odds or {}).items():
         followers[ids(before)[0]] = {ids(text)[0]: share for text, share in shares.items()}
-    logits = torch.full((size, size), -40.0)
-    for before in range(size):
-        for after, share in followers.get(before, {ids("<|end|>")[0]: 1.0}).items():
-            logits[after, before] = torch.tensor(share).log()
+    # Each token with followers gets a channel of its own, and all others share the first.
+    ending = ids("<|end|>" if "<|end|>" in tokenizer.vocab else tokenizer.eos_token)[0]
+    logits, channels = torch.full((size, width), -40.0), torch.zeros(size, dtype=torch.long)
+    logits[ending, 0] = 0
+    for channel, (before, shares) in enumerate(followers.items(), start=1):
+        channels[before] = channel
+        for after, share in shares.items():
+            logits[after, channel] = torch.tensor(share).log()
     network = transformers.LlamaForCausalLM(config)
     with torch.no_grad():
-        network.model.embed_tokens.weight.copy_(torch.eye(size))
+        network.model.embed_tokens.weight.copy_(torch.eye(width)[channels])
         network.model.layers[0].self_attn.o_proj.weight.zero_()
-        network.model.layers[0].mlp.down_proj.weight.zero_()
-        network.lm_head.weight.copy_(logits / size**0.5)
+        for weight in network.model.layers[0].mlp.parameters():
+            weight.zero_()
+        network.lm_head.weight.copy_(logits / width**0.5)
     network.save_pretrained(folder)
     tokenizer.save_pretrained(folder)
     if generation:
@@ -83,18 +119,48 @@ def scripted_model(folder, *chains, odds=None, tokenizer=None, generation=None, 
     return folder
 
 
+def many_sided_model(folder):
+    """With SmolLM's tokenizer and a context of 128k. The prompt's last token decides the reply."""
+    tokenizer = smol_tokenizer()
+    tokenizer.add_tokens(["<think>", "</think>"])
+    chains = ["\nbase", " swapped tuned", "?<think> on and on", "! one<repo_name> two"]
+    chains += ["; on", "é🎉"]
+    odds = {" ": {"4": 0.25, "8": 0.75}, "%": {"a": 0.6, "b": 0.3, "c": 0.1}}
+    generation = {"eos_token_id": tokenizer.convert_tokens_to_ids(["<|im_end|>", "<repo_name>"])}
+    return scripted_model(
+        folder, *chains, odds=odds, tokenizer=tokenizer, generation=generation, context=131_072
+    )
+
+
+def ending_with(text):
+    """A chat template whose prompts end so."""
+    return "{% for m in messages %}{{ m.content }}<|im_end|>{% endfor %}{{ " + repr(text) + " }}"
+
+
+def built(spec, **options):
+    """The GGUF file for a spec with a level."""
+    from localbench.backends.gguf.building import Build
+
+    build = Build(identify(spec, "gguf", **options))
+    build.run(lambda _: None)
+    return build.path
+
+
 def ask(text="hello", max_tokens=50, **settings):
     return Request((Message("user", text),), max_tokens, **settings)
 
 
-def identify(target, **options):
-    return engine.identify(Spec("model", "hf", str(target), Options(**options)))
+def identify(target, engine="hf", **options):
+    return registry.identify(Spec("model", engine, str(target), Options(**options)))
 
 
 def load(target, emit=lambda _: None, **options):
     """The backend, in this process."""
-    backend = engine.create(identify(target, **options), emit)
-    asyncio.run(backend.load())
+    model = identify(target, **options)
+    backend = registry.find_engine(model.spec.engine).create(model, emit)
+    if model.spec.engine != "hf":
+        asyncio.run(backend.check(()))
+    asyncio.run(backend.load([]))
     return backend
 
 

@@ -5,8 +5,8 @@ from typing import NamedTuple, Protocol
 
 import torch
 
-from localbench.backends.hf.rows import Row
 from localbench.backends.hf.sampling import next_tokens
+from localbench.backends.rows import Row
 from localbench.errors import TurnError
 from localbench.events import Emit, Notice, Tokens
 
@@ -29,18 +29,13 @@ class Runner(Protocol):
 
 class Batcher:
     def __init__(self, runner: Runner, limit: int, emit: Emit) -> None:
-        self.rows: list[Row] = []
         self._runner, self._limit, self._emit = runner, limit, emit
 
     @torch.inference_mode()
-    def step(self) -> list[Row]:
-        """Returns the rows that finished."""
-        batch = self.rows[: self._limit]
+    def step(self, rows: list[Row]) -> None:
+        batch = rows[: self._limit]
         if not self._try(batch):
             self._shrink(batch)
-        finished = [row for row in batch if row.done]
-        self.rows = [row for row in self.rows if not row.done]
-        return finished
 
     def _try(self, batch: list[Row]) -> bool:
         try:

@@ -1,4 +1,4 @@
-"""Loading a checkpoint's configuration, tokenizer and weights, and refusing a partial load."""
+"""Loading a checkpoint's configuration and weights, and refusing a partial load."""
 
 import warnings
 from collections.abc import Iterator
@@ -11,6 +11,7 @@ import transformers
 
 from localbench import wording
 from localbench.backends.hf.engine import choose_device, loaded_size
+from localbench.backends.tokenization import explained
 from localbench.errors import InputError, LocalbenchError
 from localbench.events import Emit, Notice
 from localbench.models import hardware
@@ -34,22 +35,6 @@ def load_config(model: Model) -> Any:
             "Give a chat model."
         )
     return config
-
-
-def load_tokenizer(model: Model) -> Any:
-    """The adapter's tokenizer if it brings one, since it may have added tokens."""
-    for checkpoint in reversed(model.checkpoints):
-        if {"tokenizer.json", "tokenizer_config.json"} & checkpoint.sizes.keys():
-            with _explained(model):
-                return transformers.AutoTokenizer.from_pretrained(
-                    checkpoint.folder,
-                    trust_remote_code=model.spec.trust_remote_code,
-                    # Mistral's own tokenizer class cannot follow a Jinja template.
-                    mistral_format=False,
-                )
-    raise InputError(
-        f"{model.name} has no tokenizer. Save one beside it with `tokenizer.save_pretrained`."
-    )
 
 
 def require_memory(model: Model) -> None:
@@ -103,7 +88,7 @@ def load_network(model: Model, config: Any, vocabulary_size: int, emit: Emit) ->
         if scales := [key for key in report["unexpected_keys"] if "weight_scale" in key]:
             raise InputError(
                 f"{model.name} is quantized in a way that transformers does not apply (it would "
-                f"ignore {min(scales)}). Serve it with an engine that does, and use openai:."
+                f"ignore {min(scales)}). Run it on vLLM, with the vllm: prefix."
             )
         places = set(getattr(network, "hf_device_map", {}).values())
         if len(places) > 1 and places & {"cpu", "disk"}:
@@ -164,20 +149,10 @@ def _quantization(model: Model, dtype: torch.dtype) -> dict[str, Any]:
 
 @contextmanager
 def _explained(model: Model) -> Iterator[None]:
-    try:
-        yield
-    except LocalbenchError:
-        raise
-    except (torch.OutOfMemoryError, MemoryError):
-        raise LocalbenchError(f"{model.name} does not fit in the free memory. {_SMALLER}") from None
-    except Exception as error:
-        if "trust_remote_code" in str(error):
-            raise InputError(
-                f"{model.name} brings Python code of its own, which would run on this machine. "
-                "If you have read it and trust it, add --trust-remote-code."
+    with explained(model):
+        try:
+            yield
+        except (torch.OutOfMemoryError, MemoryError):
+            raise LocalbenchError(
+                f"{model.name} does not fit in the free memory. {_SMALLER}"
             ) from None
-        raise InputError(
-            f"transformers {transformers.__version__} cannot load {model.name}: "
-            f"{wording.one_line(error)}. Check that its files are whole and belong together; "
-            "a new architecture may need a newer transformers."
-        ) from None

@@ -16,8 +16,8 @@ import transformers
 
 from localbench.backends.hf.batcher import Step
 from localbench.backends.hf.memory import cache_budget
-from localbench.backends.hf.rows import Row
 from localbench.backends.hf.slots import Layout, SlotCache
+from localbench.backends.rows import Row, shared_length
 
 # Architectures in which only plain or sliding attention mixes tokens. Each has a test against
 # `generate`; all others take the padded runner.
@@ -169,7 +169,7 @@ class PackedRunner:
     def _admit(self, row: Row) -> None:
         # The last token is always computed, because its logits are what is wanted.
         prompt = row.tokens[:-1]
-        shared = [_shared_length(slot.tokens, prompt) for slot in self._slots]
+        shared = [shared_length(slot.tokens, prompt) for slot in self._slots]
         source = max(range(len(shared)), key=lambda i: (shared[i], self._slots[i].row is None))
         target = source
         # A slot that mostly holds something else may be about to serve its own next turn.
@@ -179,6 +179,8 @@ class PackedRunner:
         if target != source:
             self._cache.copy(source, target, shared[source])
         self._slots[target] = _Slot(prompt[: shared[source]], row)
+        if row.cached is None:
+            row.cached = shared[source]
 
     @torch.inference_mode()
     def _measure_budget(self) -> int:
@@ -188,8 +190,3 @@ class PackedRunner:
         sizes = self._cache.bytes_per_token()
         self.reset()
         return min(cache_budget(device) // size for device, size in sizes.items())
-
-
-def _shared_length(first: list[int], second: list[int]) -> int:
-    pairs = enumerate(zip(first, second, strict=False))
-    return next((index for index, (a, b) in pairs if a != b), min(len(first), len(second)))

@@ -11,7 +11,7 @@ import torch
 
 from localbench.backends.hf.batcher import Step
 from localbench.backends.hf.memory import cache_budget
-from localbench.backends.hf.rows import Row
+from localbench.backends.rows import Row
 
 # All prompts of a batch are read in one call, whose working memory grows with their total.
 _PROMPT_TOKENS = 16_384

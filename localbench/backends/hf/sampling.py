@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 import torch
 
-from localbench.backends.hf.rows import Row
+from localbench.backends.rows import Row
 
 
 def next_tokens(rows: Sequence[Row], logits: torch.Tensor) -> list[int]:

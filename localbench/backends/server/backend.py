@@ -9,7 +9,8 @@ from typing import Any
 
 import openai
 
-from localbench.backends.protocol import Message, Reply, Request
+from localbench.backends.probe import Timing, time_one_user
+from localbench.backends.protocol import Message, Probe, Reply, Request, Setup
 from localbench.backends.server.dialect import Dialect, request_fields
 from localbench.backends.server.engine import Address
 from localbench.backends.server.responses import Completion
@@ -46,7 +47,7 @@ class ServerBackend:
                 f"{address.key_variable} holds characters that no key has. Set it again."
             )
 
-    async def load(self) -> Mapping[str, str]:
+    async def load(self, expected: Sequence[Request]) -> Setup:
         return {"versions": f"openai {openai.__version__}"}
 
     async def generate(self, request: Request) -> Reply:
@@ -70,12 +71,24 @@ class ServerBackend:
             raise
         return replace(reply, probabilities=completion.label_probabilities(labels))
 
+    async def probe(self) -> Probe:
+        async def time(request: Request) -> Timing:
+            fields = self._fields(request)
+            if not self._first_reply:
+                await self._ask(request, {})  # finds out which fields the server refuses
+            return await self._transport.time_stream(request.messages, self._dialect.body(fields))
+
+        return await time_one_user(time)
+
     async def close(self) -> None:
         await self._transport.close()
 
-    async def _ask(self, request: Request, extra: Mapping[str, Any]) -> tuple[Completion, Reply]:
+    def _fields(self, request: Request) -> dict[str, Any]:
         fields = request_fields(request, is_openai=self._address.is_openai)
-        fields |= {**extra, **self._model.options.engine_args}
+        return fields | self._model.options.engine_args
+
+    async def _ask(self, request: Request, extra: Mapping[str, Any]) -> tuple[Completion, Reply]:
+        fields = {**extra, **self._fields(request)}
         if self._first_reply:
             with suppress(TimeoutError):
                 await asyncio.wait_for(self._first_reply.wait(), _HEAD_START_SECONDS)

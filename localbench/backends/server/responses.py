@@ -40,7 +40,12 @@ class _Choice(BaseModel):
     error: None = None
 
 
+class _PromptDetails(BaseModel):
+    cached_tokens: int | None = None
+
+
 class _Usage(BaseModel):
+    prompt_tokens_details: _PromptDetails | None = None
     prompt_tokens: int | None = None
     completion_tokens: int | None = None
 
@@ -74,6 +79,7 @@ class Completion(BaseModel):
             reasoning=message.reasoning_content or message.reasoning or inline,
             prompt_tokens=usage.prompt_tokens,
             completion_tokens=usage.completion_tokens,
+            cached_tokens=(usage.prompt_tokens_details or _PromptDetails()).cached_tokens,
             served_by=self.model,
         )
 

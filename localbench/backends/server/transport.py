@@ -2,7 +2,6 @@
 
 import asyncio
 import json
-import random
 import re
 import time
 from collections.abc import Mapping, Sequence
@@ -10,18 +9,18 @@ from contextlib import suppress
 from email.utils import parsedate_to_datetime
 from typing import Any
 
+import httpx2
 import openai
 from pydantic import ValidationError
 
 from localbench import wording
+from localbench.backends.probe import Timing
 from localbench.backends.protocol import Message
+from localbench.backends.retries import PassingError, retrying
 from localbench.backends.server.engine import Address
 from localbench.backends.server.responses import Completion
 from localbench.errors import LocalbenchError, RejectedError, TooLongError, TurnError
 from localbench.models.options import Options
-
-FIRST_PAUSE = 0.5
-_LONGEST_PAUSE = 120
 
 # Providers report these under 400, 402, 429 and even 200.
 _NO_CREDIT = re.compile(
@@ -37,12 +36,6 @@ class RefusedFieldsError(RejectedError):
     def __init__(self, complaint: str) -> None:
         super().__init__(f"the server refused the request: {wording.one_line(complaint)}")
         self.complaint = complaint
-
-
-class _PassingError(Exception):
-    def __init__(self, reason: str, pause: float | None = None, *, unreachable: bool = False):
-        super().__init__(reason)
-        self.pause, self.unreachable = pause, unreachable
 
 
 class Transport:
@@ -64,24 +57,41 @@ class Transport:
         await self._client.close()
 
     async def complete(self, messages: Sequence[Message], body: Mapping[str, Any]) -> Completion:
-        attempt = 0
-        while True:
-            try:
-                return await self._attempt(messages, body)
-            except _PassingError as failure:
-                attempt += 1
-                if attempt > self._options.retries:
-                    raise self._given_up(failure, attempt) from None
-                backoff = FIRST_PAUSE * 2 ** (attempt - 1) * random.uniform(1, 1.5)
-                await asyncio.sleep(min(max(failure.pause or 0, backoff), _LONGEST_PAUSE))
+        return await retrying(
+            lambda: self._attempt(messages, body), self._options.retries, self._unreachable
+        )
+
+    async def time_stream(self, messages: Sequence[Message], body: Mapping[str, Any]) -> Timing:
+        started, arrivals, usage = time.perf_counter(), [], None
+        try:
+            async with asyncio.timeout(self._options.timeout):
+                chunks = await self._client.chat.completions.create(
+                    model=self._address.served_name,
+                    messages=_turns(messages),
+                    stream=True,
+                    stream_options={"include_usage": True},
+                    extra_body=body,
+                )
+                async for chunk in chunks:
+                    usage = chunk.usage or usage
+                    deltas = [x.delta.model_dump(exclude={"role"}) for x in chunk.choices or ()]
+                    arrivals += [time.perf_counter()] * any(any(x.values()) for x in deltas)
+        except (TimeoutError, openai.OpenAIError, httpx2.HTTPError, ValueError) as error:
+            raise TurnError(self._scrub(wording.one_line(error))) from None
+        if not arrivals:
+            raise TurnError("the server does not stream")
+        # A piece may hold several tokens, so only the server's count gives a speed.
+        written = (usage.completion_tokens or 0) if usage and len(arrivals) > 2 else 0
+        later = round(written * (1 - 1 / len(arrivals)))
+        read = usage.prompt_tokens if usage else None
+        return Timing(read, arrivals[0] - started, later, arrivals[-1] - arrivals[0])
 
     async def _attempt(self, messages: Sequence[Message], body: Mapping[str, Any]) -> Completion:
-        turns: Any = [{"role": message.role, "content": message.content} for message in messages]
         try:
             # The client's timeout is for each read, which a server that drips never reaches.
             async with asyncio.timeout(self._options.timeout):
                 raw = await self._client.chat.completions.with_raw_response.create(
-                    model=self._address.served_name, messages=turns, extra_body=body
+                    model=self._address.served_name, messages=_turns(messages), extra_body=body
                 )
         except openai.APIStatusError as error:
             response = error.response
@@ -89,13 +99,11 @@ class Transport:
             raise self._failure(response.status_code, response.text, pause) from None
         except (TimeoutError, openai.APITimeoutError):
             reason = f"no reply within {self._options.timeout:g} s (the timeout option)"
-            raise _PassingError(reason) from None
+            raise PassingError(reason) from None
         except openai.APIConnectionError as error:
             cause = error.__cause__
             reason = self._scrub(f"the connection failed: {str(cause) or type(cause).__name__}")
-            raise _PassingError(
-                reason, unreachable=type(cause).__name__ == "ConnectError"
-            ) from None
+            raise PassingError(reason, unreachable=type(cause).__name__ == "ConnectError") from None
         try:
             # Through `json`, which takes the lone surrogates and infinities that servers send.
             whole = json.dumps(json.loads(raw.text), ensure_ascii=False).encode(errors="replace")
@@ -103,7 +111,7 @@ class Transport:
         except (ValueError, ValidationError):
             raise self._failure(200, raw.text, None) from None
         if completion.finish_reason in ("error", "abort"):
-            raise _PassingError("the server broke off its reply")
+            raise PassingError("the server broke off its reply")
         return completion
 
     def _failure(self, status: int, body: str, pause: float | None) -> Exception:
@@ -132,23 +140,25 @@ class Transport:
         if status in (400, 422):
             return RefusedFieldsError(complaint)
         if status == 200:
-            return _PassingError(f"the reply was not a completion: {wording.one_line(complaint)}")
+            return PassingError(f"the reply was not a completion: {wording.one_line(complaint)}")
         if status in (408, 409, 425, 429) or status >= 500:
-            return _PassingError(said, pause)
+            return PassingError(said, pause)
         return RejectedError(said)
 
-    def _given_up(self, failure: _PassingError, attempts: int) -> LocalbenchError:
-        if failure.unreachable:
-            return LocalbenchError(
-                f"Cannot reach {self._address.url}: {wording.one_line(failure)}. Check the URL "
-                "and that the server is running, then run again."
-            )
-        return TurnError(f"{failure}, after {wording.count(attempts, 'attempt')}")
+    def _unreachable(self, failure: PassingError) -> LocalbenchError:
+        return LocalbenchError(
+            f"Cannot reach {self._address.url}: {wording.one_line(failure)}. Check the URL "
+            "and that the server is running, then run again."
+        )
 
     def _scrub(self, text: str) -> str:
         key = self._address.key
         # A placeholder such as "x" or "ollama" is no secret, and is part of many words.
         return text.replace(key, "[key]") if len(key) >= 8 else text
+
+
+def _turns(messages: Sequence[Message]) -> Any:
+    return [{"role": message.role, "content": message.content} for message in messages]
 
 
 def _complaint(body: str) -> str:

@@ -11,8 +11,8 @@ from localbench.backends.hf.batcher import Batcher
 from localbench.backends.hf.onednn import pack_linear_layers
 from localbench.backends.hf.packed import ARCHITECTURES, PackedRunner
 from localbench.backends.hf.padded import PaddedRunner
-from localbench.backends.hf.rows import Row, Vocabulary
 from localbench.backends.protocol import Message, Request, Sampling
+from localbench.backends.rows import Row, Vocabulary
 from localbench.events import Notice, Tokens
 from localbench.suites.catalog import load_suite
 
@@ -98,9 +98,8 @@ def one_at_a_time(network, rows):
 
 def batched(runner, rows, limit=4, emit=lambda _: None):
     batcher = Batcher(runner, limit, emit)
-    batcher.rows += rows
-    while batcher.rows:
-        batcher.step()
+    while waiting := [row for row in rows if not row.done]:
+        batcher.step(waiting)
     return [row.error or row.written for row in rows]
 
 

@@ -1,12 +1,13 @@
 """One request on its way through the batch: its tokens, its limits and why it ended."""
 
-import random
+import time
 from collections import deque
 from collections.abc import Callable, Collection, Sequence
 from dataclasses import dataclass
 
 from localbench.backends.protocol import Request
 from localbench.backends.reasoning import Markers, opened_by
+from localbench.backends.requests import seeded_random
 from localbench.errors import TooLongError, TurnError
 
 # No reasoning marker takes more tokens than this, even spelled letter by letter.
@@ -19,6 +20,8 @@ class Vocabulary:
     decode: Callable[[Sequence[int]], str]
     stop_tokens: Collection[int]
     context: int
+    # How to get a larger context.
+    remedy: str = "use a model with a larger context"
 
 
 class Row:
@@ -36,13 +39,15 @@ class Row:
         self.tokens = list(prompt)
         self.prompt_length = len(prompt)
         self.labels = labels
-        # Mixing in the messages keeps questions independent of each other under one seed.
-        self.random = random.Random(repr((request.seed, [x.content for x in request.messages])))
+        self.random = seeded_random(request)
 
         self.done = False
         self.cut_off = False
         self.error: TurnError | None = None
         self.probabilities: list[float] = []
+        # The prompt's tokens that came from the engine's cache. None until it is admitted.
+        self.cached: int | None = None
+        self.first_token_at = self.last_token_at = 0.0
 
         self._vocabulary = vocabulary
         self._budget = 0 if request.thinking is False else request.reasoning_budget
@@ -57,7 +62,28 @@ class Row:
     def written(self) -> list[int]:
         return self.tokens[self.prompt_length :]
 
+    @property
+    def timed(self) -> bool:
+        """Whether it is the probe's, which no token ends."""
+        return not self.stop_tokens
+
+    @property
+    def stop_tokens(self) -> Collection[int]:
+        return self._vocabulary.stop_tokens
+
+    @property
+    def steered(self) -> bool:
+        """Whether it may have to write tokens that the model did not choose."""
+        return self._budget is not None
+
+    @property
+    def forcing(self) -> bool:
+        """Whether the next token is settled, whatever `accept` is given."""
+        return bool(self._forced)
+
     def accept(self, token: int) -> None:
+        self.last_token_at = time.perf_counter()
+        self.first_token_at = self.first_token_at or self.last_token_at
         if self._forced:
             self.tokens.append(self._forced.popleft())
             self._answer_start = len(self.tokens)
@@ -97,6 +123,11 @@ class Row:
         self.fail(
             TooLongError(
                 f"the conversation does not fit the context of {self._vocabulary.context:,} "
-                "tokens; lower --max-tokens, or use a model with a larger context"
+                f"tokens; lower --max-tokens, or {self._vocabulary.remedy}"
             )
         )
+
+
+def shared_length(first: Sequence[int], second: Sequence[int]) -> int:
+    pairs = enumerate(zip(first, second, strict=False))
+    return next((index for index, (a, b) in pairs if a != b), min(len(first), len(second)))

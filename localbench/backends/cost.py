@@ -1,0 +1,40 @@
+"""What a model costs on one machine. Sizes are in bytes, and None is not measured."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+
+
+@dataclass(frozen=True)
+class Batch:
+    """The run's own work, many conversations at a time. No chat is this fast or needs this RAM."""
+
+    tokens: int
+    seconds: float
+    parallel: int
+    ram: int | None = None
+
+
+@dataclass(frozen=True)
+class Cost:
+    """But for `batch`, all is for one user in one short chat."""
+
+    # None for a server, which may be anywhere.
+    hardware: str | None = None
+    disk: int | None = None
+    ram: int | None = None
+    gpu_memory: int | None = None
+    load_seconds: float | None = None
+    probe_prompt_tokens: int | None = None
+    first_token_seconds: float | None = None
+    tokens_per_second: float | None = None
+    batch: Batch | None = None
+
+
+def best_known(newest_first: Sequence[Cost]) -> Cost | None:
+    """The newest probe, with the largest batch on that hardware: a short one runs half empty."""
+    if not newest_first:
+        return None
+    here = [cost for cost in newest_first if cost.hardware == newest_first[0].hardware]
+    probed = next((cost for cost in here if cost.first_token_seconds is not None), here[0])
+    batches = [cost.batch for cost in here if cost.batch]
+    return replace(probed, batch=max(batches, key=lambda batch: batch.tokens, default=None))

@@ -1,0 +1,227 @@
+"""The llama.cpp backend."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from functools import cached_property
+from pathlib import Path
+from typing import Any
+
+import llama_cpp
+
+from localbench import wording
+from localbench.backends.gguf import building, fit, library
+from localbench.backends.gguf.engine import BUILD_FOR_GPU
+from localbench.backends.gguf.scheduler import Scheduler
+from localbench.backends.gguf.tokens import Tokenization
+from localbench.backends.local import LocalBackend
+from localbench.backends.probe import PROBE_CONTEXT
+from localbench.backends.protocol import Probe, Request, Setup
+from localbench.backends.rows import Row, Vocabulary
+from localbench.backends.stepping import Stepper
+from localbench.backends.templates import ChatTemplate
+from localbench.errors import InputError, LocalbenchError
+from localbench.events import Emit, Notice
+from localbench.models import gguf_files, gguf_header, hardware, weights
+from localbench.models.model import Model
+
+
+class LlamaCppBackend(LocalBackend):
+    def __init__(self, model: Model, emit: Emit) -> None:
+        self._model, self._emit = model, emit
+        self._arguments: dict[str, Any] = dict(model.options.engine_args)
+        self._build = building.Build(model) if "converter" in model.identity else None
+        self._limit = 0
+        self._context: library.Context | None = None
+        self._stepper = Stepper(lambda rows: self._scheduler.step(rows))
+
+    async def check(self, labels: Sequence[str]) -> None:
+        model, build = self._model, self._build
+        downloaded = not model.download_size()
+        if build and not build.path.exists():
+            build.check()
+            if not downloaded:
+                return
+            build.run(self._emit)
+        elif not (build or downloaded):
+            self._require_room_for(model.checkpoints[0].weights_size())
+            return
+        self._place(PROBE_CONTEXT)
+        self.label_tokens(labels)
+
+    async def load(self, expected: Sequence[Request]) -> Setup:
+        shape, given = self._shape, self._model.options.context
+        wanted = given or max(self.context_for(expected), PROBE_CONTEXT)
+        self._placement = self._place(min(wanted, shape.context))
+        layers, total = self._placement.gpu_layers, len(shape.layers)
+        self._free_before = sum(gpu.free_memory() for gpu in self._gpus)
+        self._network = library.Network(self._paths, gpu_layers=layers, devices=self._gpus)
+        self._limit = min(given or shape.context, shape.context)
+        self._open(PROBE_CONTEXT, 1)
+        self._report(layers, total)
+        return {
+            "versions": f"llama-cpp-python {llama_cpp.__version__}",
+            "device": ", ".join(gpu.name for gpu in self._gpus) if layers else "cpu",
+            "gpu_layers": f"{layers} of {total}",
+            "hardware": str(hardware.detect()),
+            "disk_size": sum(path.stat().st_size for path in self._paths),
+            "template": self.template.source,
+        }
+
+    async def probe(self) -> Probe:
+        found = await super().probe()
+        used = self._free_before - sum(gpu.free_memory() for gpu in self._gpus)
+        return replace(found, gpu_memory=used if self._placement.gpu_layers and used > 0 else None)
+
+    async def finish(self, row: Row) -> None:
+        # The batch's cache is made late, so that the probe does not count it.
+        if not row.timed and not self._batching:
+            self._open_for_batches()
+        await self._stepper.finish(row)
+
+    async def close(self) -> None:
+        """The process ends, and that frees all."""
+
+    @property
+    def template(self) -> ChatTemplate:
+        return self._tokenization.template
+
+    @property
+    def vocabulary(self) -> Vocabulary:
+        cells = self._placement.cells
+        if cells < self._limit:
+            remedy = "ask for more with the context option"
+            return replace(self._tokenization.vocabulary(cells), remedy=remedy)
+        return self._tokenization.vocabulary(self._limit)
+
+    def _open(self, cells: int, sequences: int) -> None:
+        if self._context:
+            self._context.close()
+            self._context = None
+        self._batching = False
+        try:
+            self._context = library.Context(self._network, cells, sequences, self._arguments)
+        except MemoryError as error:
+            raise LocalbenchError(
+                f"llama.cpp cannot make a context of {cells:,} tokens for {self._model.name}: "
+                f"{error}. Lower --max-tokens, use a smaller level, or check engine_args."
+            ) from None
+        self._scheduler = Scheduler(self._context, self._emit)
+
+    def _open_for_batches(self) -> None:
+        """The placement is an estimate, so a cache that fails or fills the GPU is halved."""
+        while True:
+            placement = self._placement
+            last_try = placement.cells <= self._least_cells
+            try:
+                self._open(placement.cells, placement.sequences)
+                free = [gpu.free_memory() for gpu in self._gpus if placement.gpu_layers]
+                if last_try or min(free, default=fit.HEADROOM) >= fit.HEADROOM / 2:
+                    break
+            except LocalbenchError:
+                if last_try:
+                    raise
+            cells = max(self._least_cells, placement.cells // 2)
+            self._placement = replace(
+                placement, cells=cells, sequences=-(-placement.sequences // 2)
+            )
+        self._batching = True
+
+    def _place(self, context: int) -> fit.Placement:
+        shape, gpus = self._shape, self._gpus
+        free = [gpu.free_memory() for gpu in gpus]
+        room = fit.Room(hardware.free_memory(), free, any(gpu.shared for gpu in gpus))
+        parallel = min(self._model.parallel, llama_cpp.llama_max_parallel_sequences())
+        found = fit.place(shape, room, context, parallel, self._arguments.get("n_gpu_layers"))
+        if found is None:
+            raise self._too_large(shape.weights + shape.working(slice(None), context, 1))
+        cells = self._arguments.get("n_ctx") or found.cells
+        if "rope_factors_long.weight" in self._header.tensors:
+            cells = min(cells, shape.context)
+        self._least_cells = min(context, cells)
+        return replace(found, cells=cells)
+
+    def _require_room_for(self, size: int) -> None:
+        if size > self._free_memory():
+            raise self._too_large(size)
+
+    def _free_memory(self) -> int:
+        return hardware.free_memory() + sum(x.free_memory() for x in self._gpus if not x.shared)
+
+    def _too_large(self, need: int) -> LocalbenchError:
+        return LocalbenchError(
+            f"{self._model.name} needs about {wording.size(need)} of memory, and "
+            f"{wording.size(self._free_memory())} is free{' with the GPU' * bool(self._gpus)}. "
+            "Use a smaller level or model, lower --max-tokens, or close other programs."
+        )
+
+    def _report(self, layers: int, total: int) -> None:
+        name, options = self._model.name, self._model.options
+        if self._gpus:
+            where = f"{layers} of {total} layers of {name} are on {self._gpus[0].name}"
+            where += " and other GPUs" * (len(self._gpus) > 1)
+            short = layers < total and "n_gpu_layers" not in self._arguments
+            rest = ". The rest run on the CPU, which is slower; a smaller level may fit."
+            self._emit(Notice(where + (rest if short else "."), warning=short))
+        elif options.device != "cpu" and (cards := hardware.graphics_cards()):
+            text = (
+                f"{name} runs on the CPU, because this build of llama-cpp-python cannot use the "
+                f"{cards[0]}. Build it again: {BUILD_FOR_GPU}."
+            )
+            self._emit(Notice(text, warning=True))
+
+    @cached_property
+    def _gpus(self) -> list[library.Device]:
+        options = self._model.options
+        found = [] if options.device == "cpu" else library.gpus()
+        if (options.device not in ("auto", "cpu") and not found) or (
+            options.gpus and max(options.gpus) >= len(found)
+        ):
+            raise InputError(
+                f"llama.cpp sees {wording.count(len(found), 'GPU')}, and the options of "
+                f"{self._model.name} ask for one that it does not see. GPUs are counted from 0; "
+                f"to build for one: {BUILD_FOR_GPU}."
+            )
+        return [found[index] for index in options.gpus] or found
+
+    @cached_property
+    def _paths(self) -> list[Path]:
+        files = self._model.checkpoints[0]
+        return [self._build.path] if self._build else [files.folder / x for x in files.sizes]
+
+    @cached_property
+    def _header(self) -> gguf_header.Header:
+        if self._build:
+            return gguf_header.read_file(self._build.path)
+        return gguf_files.read_header(self._model.checkpoints[0])
+
+    @cached_property
+    def _shape(self) -> fit.Shape:
+        header, name = self._header, self._model.name
+        kind = header.metadata.get("general.type", "model")
+        if (
+            kind != "model"
+            or not header.tensors
+            or not header.of_architecture("block_count")
+            or header.of_architecture("attention.causal", True) is False
+            or header.of_architecture("decoder_start_token_id", None) is not None
+        ):
+            what = header.metadata.get("general.architecture") if kind == "model" else kind
+            raise InputError(
+                f"{name} is a GGUF file of the kind '{what}', and not a model that continues "
+                "text. Give a chat model's own file."
+            )
+        shape = fit.shape_of(header, *(self._arguments.get(f"type_{x}", "f16") for x in "kv"))
+        stretched = {"rope_freq_scale", "rope_scaling_type"} & self._arguments.keys()
+        given = self._model.options.context
+        return replace(shape, context=given) if stretched and given else shape
+
+    @cached_property
+    def _tokenization(self) -> Tokenization:
+        model = self._model
+        if self._build:
+            source = weights.chat_template(model.options, model.checkpoints)
+            return Tokenization(self._paths, source, weights.stop_tokens(model.checkpoints))
+        own = self._header.metadata.get("tokenizer.chat_template")
+        if not (found := weights.given_template(model.options) or own):
+            raise weights.no_template(model.name)
+        return Tokenization(self._paths, found, ())

@@ -1,0 +1,152 @@
+"""Building a GGUF file of a checkpoint: merge its adapter, convert, quantize, and cache."""
+
+import json
+import re
+import shutil
+import subprocess
+import sys
+from pathlib import Path
+
+from localbench import wording
+from localbench.backends.gguf import converter
+from localbench.errors import InputError, LocalbenchError
+from localbench.events import Emit, Notice
+from localbench.files import building_once, cache_folder, digest, free_disk, without_home
+from localbench.models import hardware, weights
+from localbench.models.checkpoint import Checkpoint, is_weights
+from localbench.models.model import Model
+
+# The levels that need no importance matrix, with their usual bits for each weight.
+LEVELS = {
+    **{"F32": 32.0, "F16": 16.0, "BF16": 16.0, "Q8_0": 8.5, "Q6_K": 6.6},
+    **{"Q5_K_M": 5.7, "Q5_K_S": 5.6, "Q5_1": 6.0, "Q5_0": 5.6},
+    **{"Q4_K_M": 4.9, "Q4_K_S": 4.7, "Q4_1": 5.1, "Q4_0": 4.7, "IQ4_NL": 4.7, "IQ4_XS": 4.5},
+    **{"Q3_K_L": 4.3, "Q3_K_M": 4.0, "Q3_K_S": 3.7, "IQ3_M": 3.8, "IQ3_S": 3.7, "Q2_K": 3.2},
+}
+_UNQUANTIZED = {"float32": "F32", "float16": "F16", "bfloat16": "BF16"}
+# In a small model, rows that do not divide into a level's blocks get a wider type.
+_FALLBACK_BITS = 9
+
+
+class Build:
+    def __init__(self, model: Model) -> None:
+        self._model, self._base = model, model.checkpoints[0]
+        self._level = str(model.identity["quantization"])
+        stored = weights.stored_dtype(self._base.settings("config.json"))
+        # The converter writes the checkpoint's own precision, so that only quantizing rounds.
+        self._exact = _UNQUANTIZED.get(stored or "", "BF16")
+        self._first_level = self._level if self._level in _UNQUANTIZED.values() else self._exact
+        self.path = self._path_of(self._level)
+
+    def check(self) -> None:
+        """Raise if it could not be built or run here. Needs no weights on disk."""
+        model, adapted = self._model, len(self._model.checkpoints) > 1
+        needed = [*converter.PACKAGES, *(["peft"] if adapted else [])]
+        if missing := [name for name in needed if not hardware.installed_version(name)]:
+            raise InputError(
+                f"Converting {model.name} to GGUF needs {', '.join(missing)}. Install with "
+                f"`pip install {' '.join(missing)}`, or use a repository of GGUF files."
+            )
+        if not any(checkpoint.has_tokenizer for checkpoint in model.checkpoints):
+            raise InputError(
+                f"{model.name} has no tokenizer. Save one beside it with "
+                "`tokenizer.save_pretrained`."
+            )
+        sizes = [self._size(LEVELS[self._first_level]), adapted * self._base.weights_size()]
+        if self._level != self._first_level:
+            sizes.append(self._size(_FALLBACK_BITS))
+        if (need := sum(sizes) + model.download_size()) > (free := free_disk(self.path)):
+            raise LocalbenchError(
+                f"Building {model.name} needs up to {wording.size(need)} of disk while it lasts, "
+                f"and {without_home(cache_folder())} has {wording.size(free)} free. Make room, "
+                "or point LOCALBENCH_CACHE at a larger disk."
+            )
+
+    def run(self, emit: Emit) -> None:
+        script = converter.script(emit)
+        with building_once(self.path) as workshop:
+            if not workshop:
+                return
+            emit(Notice(f"Building {self._model.name}, once, as {without_home(self.path)}"))
+            made = self._path_of(self._first_level)
+            if not made.exists():
+                made, kind = workshop / "converted.gguf", self._first_level.lower()
+                source = self._gather(workshop)
+                self._tool("convert", script, source, "--outtype", kind, "--outfile", made)
+            if self._level != self._first_level:
+                source, made = made, workshop / "quantized.gguf"
+                self._step("quantize", source, made, self._level)
+            made.replace(self.path)
+
+    def _gather(self, workshop: Path) -> Path:
+        """A folder with what the converter should read, and nothing else."""
+        base, *adapters = self._model.checkpoints
+        folder = workshop / re.sub(r"[^\w.-]", "-", base.origin.rpartition("/")[2] or "model")
+        self._link(base, folder, list(base.sizes))
+        if adapters:
+            trust = "trusted" if self._model.spec.trust_remote_code else "untrusted"
+            merged = workshop / "merged" / folder.name
+            words = adapters[0] if adapters[0].has_tokenizer else base
+            beside = [x for x in words.sizes if not is_weights(x) and not _describes_weights(x)]
+            self._link(words, merged, beside)
+            self._step("merge", folder, adapters[0].folder, merged, trust)
+            return merged
+        return folder
+
+    def _link(self, checkpoint: Checkpoint, folder: Path, names: list[str]) -> None:
+        folder.mkdir(parents=True)
+        trusted = self._model.spec.trust_remote_code
+        for name in names:
+            # For some architectures the converter runs a model's own code without asking.
+            if name.endswith(".py") and not trusted:
+                continue
+            if name.endswith("config.json") and not trusted:
+                settings = {k: v for k, v in checkpoint.settings(name).items() if k != "auto_map"}
+                (folder / name).write_text(json.dumps(settings))
+                continue
+            try:
+                (folder / name).symlink_to(checkpoint.folder / name)
+            except OSError:  # Windows lets few users make links
+                shutil.copyfile(checkpoint.folder / name, folder / name)
+
+    def _step(self, name: str, *arguments: object) -> None:
+        self._tool(name, "-P", "-m", "localbench.backends.gguf.steps", name, *arguments)
+
+    def _tool(self, verb: str, *arguments: object) -> None:
+        """In a process of its own, whose memory is free again before the model loads."""
+        done = subprocess.run(
+            [sys.executable, *map(str, arguments)],
+            stdout=subprocess.PIPE,
+            stderr=subprocess.STDOUT,
+            text=True,
+            errors="replace",
+        )
+        if not done.returncode:
+            return
+        print(done.stdout, file=sys.stderr, flush=True)
+        if done.returncode < 0:
+            reason = "the process was killed, most likely for want of memory"
+        else:
+            reason = wording.one_line(done.stdout.strip().rpartition("\n")[2])
+        has_code = any(name.endswith(".py") for name in self._base.sizes)
+        untrusted = has_code and not self._model.spec.trust_remote_code
+        raise InputError(
+            f"Cannot {verb} {self._model.name} for llama.cpp: {reason}. "
+            + ("It brings Python code, which runs only with --trust-remote-code. " * untrusted)
+            + "A new architecture or tokenizer needs a newer llama-cpp-python; without a level, "
+            "the model runs on transformers."
+        )
+
+    def _size(self, bits: float) -> float:
+        return weights.size_at(self._base, "bfloat16") * bits / 16
+
+    def _path_of(self, level: str) -> Path:
+        identity = self._model.identity
+        key = digest(*(identity[name] for name in ("revision", "adapter", "converter")))
+        return cache_folder() / "gguf" / f"{key[:20]}-{level}.gguf"
+
+
+def _describes_weights(name: str) -> bool:
+    return name in ("config.json", "generation_config.json", "adapter_config.json") or (
+        name.endswith(".index.json")
+    )

@@ -1,0 +1,201 @@
+"""Identifying a GGUF model: ready files, or a level to build from a checkpoint."""
+
+import platform
+import sys
+from dataclasses import replace
+from importlib.util import find_spec
+from pathlib import Path
+
+from localbench.backends.gguf import building, converter
+from localbench.backends.gguf.fit import CACHE_TYPES
+from localbench.backends.protocol import Backend
+from localbench.errors import InputError, suggest
+from localbench.events import Emit
+from localbench.files import digest, recall, remember
+from localbench.models import gguf_files, hardware, weights
+from localbench.models.checkpoint import Checkpoint
+from localbench.models.model import Model, Spec
+from localbench.models.options import BITSANDBYTES
+from localbench.models.specs import split_level
+
+PACKAGE = "llama-cpp-python"
+OLDEST = (0, 3, 38)
+INSTALL = f"pip install '{PACKAGE}>={'.'.join(map(str, OLDEST))}'"
+BUILD_FOR_GPU = (
+    "CMAKE_ARGS=-DGGML_CUDA=on pip install --force-reinstall --no-cache-dir --no-deps "
+    f"{PACKAGE} (GGML_HIP for AMD, GGML_METAL on a Mac, or GGML_VULKAN)"
+)
+
+# The fields of llama.cpp's model and context parameters that `engine_args` may set.
+PLACEMENT_ARGUMENTS = ("n_gpu_layers", "n_ctx", "n_ubatch", "n_threads", "n_threads_batch")
+OUTPUT_ARGUMENTS = (
+    *("type_k", "type_v", "flash_attn"),
+    *("rope_freq_base", "rope_freq_scale", "rope_scaling_type", "yarn_orig_ctx"),
+)
+
+_PARALLEL = 32
+_RECOMMENDED = {
+    "temp": "temperature",
+    "top_p": "top_p",
+    "top_k": "top_k",
+    "min_p": "min_p",
+    "penalty_repeat": "repetition_penalty",
+}
+
+
+def identify(spec: Spec) -> Model:
+    require_library(spec.name)
+    _refuse_unusable_options(spec)
+    target, level = split_level(spec.target)
+    asked = spec.options.quantization
+    if level and asked and level != asked:
+        raise InputError(f"{spec.name} is asked for as both {level} and {asked}. Keep one.")
+    level = level or asked
+    if is_file(target):
+        if level:
+            raise InputError(
+                f"{target} is a GGUF file already, and quantizing it again would add to the loss. "
+                f"Ask for {level} of the checkpoint that it came from, as in org/repo:{level}."
+            )
+        return _ready(spec, gguf_files.open_file(Path(target)))
+    source = weights.open_checkpoint(target, spec.options.revision)
+    is_checkpoint = source.weights_size() > 0
+    # In a folder, a GGUF file beside the checkpoint may be from before the weights last changed.
+    published = source.on_hub and level in gguf_files.levels(source.gguf_files)
+    if is_checkpoint and level and not published and not level.lower().endswith(".gguf"):
+        return _to_build(spec, target, level)
+    if is_checkpoint and not level:
+        raise InputError(f"Name the level to build from {target}, as in {target}:Q4_K_M.")
+    return _ready(spec, gguf_files.choose(source, level))
+
+
+def create(model: Model, emit: Emit) -> Backend:
+    from localbench.backends.gguf.backend import LlamaCppBackend
+
+    return LlamaCppBackend(model, emit)
+
+
+def is_file(target: str) -> bool:
+    """Whatever its name: Ollama keeps its GGUF files under their hashes."""
+    path = Path(target).expanduser()
+    return path.is_file() or (target.lower().endswith(".gguf") and not path.is_dir())
+
+
+def usable_gpus() -> list[str]:
+    """Asked in another process, since looking at a GPU takes some of its memory."""
+    script = (
+        "import json; from localbench.backends.gguf.library import gpus; "
+        "print(json.dumps([gpu.name for gpu in gpus()]))"
+    )
+    origin = getattr(find_spec("llama_cpp"), "origin", __file__)
+    return list(hardware.ask_python(sys.executable, script, PACKAGE, Path(origin).stat().st_ctime))
+
+
+def require_library(name: str) -> None:
+    version = hardware.installed_version(PACKAGE)
+    if not version or hardware.version_tuple(version) < OLDEST:
+        has = f"has {version}" if version else "lacks it"
+        raise InputError(
+            f"{name} runs on llama.cpp, which needs a recent {PACKAGE}, and this Python "
+            f"({platform.python_version()}) {has}. Install it with `{INSTALL}`, which needs a C++ "
+            "compiler; or give the model to Ollama and use ollama:NAME."
+        )
+
+
+def _ready(spec: Spec, files: Checkpoint) -> Model:
+    if spec.options.adapter:
+        raise InputError(
+            f"{spec.name} is a GGUF model, which takes no adapter. Ask for a level of the adapter "
+            f"itself, which merges it into its base: {spec.options.adapter}:Q4_K_M."
+        )
+    first = next(iter(files.sizes))
+    level = gguf_files.level_of(first)
+    identity = {"revision": files.revision, "file": first if files.on_hub else None}
+    needs_header = not files.on_hub or spec.options.sampling == "recommended"
+    return _model(
+        spec,
+        (files,),
+        identity,
+        weights.describe([files], "llama.cpp", level),
+        _recommended(files) if needs_header else {},
+        weights.given_template(spec.options),
+    )
+
+
+def _to_build(spec: Spec, target: str, level: str) -> Model:
+    level = level.replace("FP16", "F16")
+    if level not in building.LEVELS:
+        raise InputError(
+            f"localbench cannot build {level}. It builds {', '.join(building.LEVELS)}; for "
+            "another level, use a repository of GGUF files."
+        )
+    options = spec.options.model_copy(update={"quantization": level})
+    checkpoints = weights.find_checkpoints(replace(spec, target=target, options=options))
+    identity = {
+        **weights.revisions(checkpoints),
+        "quantization": level,
+        "converter": converter.version(),
+    }
+    return _model(
+        spec,
+        checkpoints,
+        identity,
+        weights.describe(checkpoints, "llama.cpp", f"converted to {level}"),
+        weights.recommended_sampling(checkpoints),
+        weights.chat_template(options, checkpoints),
+    )
+
+
+def _model(
+    spec: Spec,
+    checkpoints: tuple[Checkpoint, ...],
+    identity: dict[str, str | None],
+    description: str,
+    recommended: dict[str, float],
+    template: str | None,
+) -> Model:
+    arguments = spec.options.engine_args
+    return Model(
+        spec=spec,
+        identity={
+            **identity,
+            "template_hash": template and digest(template),
+            "engine_args": {k: v for k, v in arguments.items() if k in OUTPUT_ARGUMENTS},
+        },
+        description=description,
+        local=True,
+        parallel=spec.options.parallel or _PARALLEL,
+        checkpoints=checkpoints,
+        recommended=recommended,
+    )
+
+
+def _recommended(files: Checkpoint) -> dict[str, float]:
+    """Reading the header also finds out a file that is damaged or no model."""
+    key = digest(files.revision, list(files.sizes))
+    if (known := recall("gguf-sampling", key)) is None:
+        metadata = gguf_files.read_header(files).metadata
+        stated = {name: metadata.get(f"general.sampling.{k}") for k, name in _RECOMMENDED.items()}
+        known = {name: round(value, 6) for name, value in stated.items() if value is not None}
+        remember("gguf-sampling", key, known)
+    return {"temperature": 1.0} | known if known else {}
+
+
+def _refuse_unusable_options(spec: Spec) -> None:
+    options = spec.options
+    if options.dtype != "auto" or options.quantization in BITSANDBYTES:
+        option = "dtype" if options.dtype != "auto" else options.quantization
+        raise InputError(
+            f"{spec.name} runs on llama.cpp, where {option} has no meaning. Choose a level "
+            "instead, such as F16, Q8_0 or Q4_K_M."
+        )
+    known = (*PLACEMENT_ARGUMENTS, *OUTPUT_ARGUMENTS)
+    for name, value in options.engine_args.items():
+        if name not in known:
+            raise InputError(
+                f"{spec.name}: llama.cpp takes no '{name}' in engine_args. {suggest(name, known)}"
+            )
+        kind = str if name.startswith("type_") else float if "freq" in name else int
+        if not isinstance(value, kind | int) or (kind is str and value not in CACHE_TYPES):
+            wanted = f"one of {', '.join(CACHE_TYPES)}" if kind is str else "a number"
+            raise InputError(f"{spec.name}: {name} in engine_args should be {wanted}.")

@@ -1,0 +1,204 @@
+"""llama.cpp's C interface, as far as we use it: its log, devices, models and contexts."""
+
+import ctypes
+import re
+import sys
+from collections import deque
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from functools import cache
+from pathlib import Path
+from typing import Any
+
+import llama_cpp
+import numpy as np
+from numpy.typing import NDArray
+
+from localbench import wording
+from localbench.backends.gguf.fit import CACHE_TYPES, MICRO_BATCH
+from localbench.errors import InputError, LocalbenchError
+from localbench.models import gguf_header, hardware
+
+_ERROR_LEVEL = 4
+_GPU, _INTEGRATED_GPU = 1, 2
+_NO_ROOM = 1
+
+_errors: deque[str] = deque(maxlen=20)
+
+
+@llama_cpp.llama_log_callback  # type: ignore[untyped-decorator]
+def _log(level: int, text: bytes, _: object) -> None:
+    if level == _ERROR_LEVEL:
+        _errors.append(text.decode(errors="replace"))
+        print(_errors[-1], end="", file=sys.stderr, flush=True)
+
+
+llama_cpp.llama_log_set(_log, ctypes.c_void_p(0))
+llama_cpp.llama_backend_init()
+
+
+def first_error() -> str:
+    """The cause of what just failed: llama.cpp's later messages only repeat that it did."""
+    text = _errors[0] if _errors else "it gave no reason"
+    _errors.clear()
+    return wording.one_line(re.sub(r"^(\w+: )+", "", text))
+
+
+@dataclass(frozen=True)
+class Device:
+    handle: int
+    name: str
+    # Whether its memory is the RAM.
+    shared: bool
+
+    def free_memory(self) -> int:
+        """On Metal, what is left of the recommended working set."""
+        free, total = ctypes.c_size_t(), ctypes.c_size_t()
+        _ggml("ggml_backend_dev_memory", None, self.handle, ctypes.byref(free), ctypes.byref(total))
+        return free.value
+
+
+def gpus() -> list[Device]:
+    """As llama.cpp chooses them: integrated ones only where there is no other."""
+    count = _ggml("ggml_backend_dev_count", ctypes.c_size_t)
+    handles = [_ggml("ggml_backend_dev_get", ctypes.c_void_p, index) for index in range(count)]
+    for kind in (_GPU, _INTEGRATED_GPU):
+        if found := [x for x in handles if _ggml("ggml_backend_dev_type", ctypes.c_int, x) == kind]:
+            shared = kind == _INTEGRATED_GPU or sys.platform == "darwin"
+            return [Device(handle, _description(handle), shared) for handle in found]
+    return []
+
+
+def _description(handle: int) -> str:
+    return str(_ggml("ggml_backend_dev_description", ctypes.c_char_p, handle).decode())
+
+
+def _ggml(name: str, returns: Any, *arguments: Any) -> Any:
+    function = next(getattr(found, name) for found in _ggml_libraries() if hasattr(found, name))
+    function.restype = returns
+    return function(*(ctypes.c_void_p(x) if isinstance(x, int) else x for x in arguments))
+
+
+@cache
+def _ggml_libraries() -> list[Any]:
+    """The bindings leave ggml's devices out. Windows looks for a symbol in one library only."""
+    from llama_cpp._ctypes_extensions import load_shared_library
+
+    bindings = llama_cpp.llama_cpp
+    if sys.platform != "win32":
+        return [bindings._lib]
+    return [load_shared_library(name, bindings._base_path) for name in ("ggml", "ggml-base")]
+
+
+class Network:
+    def __init__(
+        self,
+        paths: Sequence[Path],
+        *,
+        vocabulary_only: bool = False,
+        gpu_layers: int = 0,
+        devices: Sequence[Device] = (),
+    ) -> None:
+        settings = llama_cpp.llama_model_default_params()
+        settings.vocab_only = vocabulary_only
+        settings.n_gpu_layers = gpu_layers
+        self._devices = (ctypes.c_void_p * (len(devices) + 1))(*(x.handle for x in devices), None)
+        settings.devices = ctypes.cast(self._devices, ctypes.c_void_p)
+        # Mapped, the weights that llama.cpp repacks for this processor would be in memory twice.
+        settings.load_mode = llama_cpp.LLAMA_LOAD_MODE_NONE
+        _errors.clear()
+        self.handle = llama_cpp.llama_model_load_from_file(bytes(paths[0]), settings)
+        if not self.handle:
+            raise _load_failure(paths[0].name, first_error())
+
+    @property
+    def rewinds(self) -> bool:
+        """Whether a sequence can go back to an earlier token. A recurrent state cannot."""
+        handle = self.handle
+        return not (
+            llama_cpp.llama_model_is_recurrent(handle) or llama_cpp.llama_model_is_hybrid(handle)
+        )
+
+
+def _load_failure(name: str, reason: str) -> LocalbenchError:
+    if "not within the file bounds" in reason:
+        return gguf_header.cut_off(name)
+    if "alloc" in reason.lower() or "out of memory" in reason:
+        return LocalbenchError(
+            f"{name} does not fit in the free memory ({reason}). Use a smaller level, or lower "
+            "n_gpu_layers in engine_args."
+        )
+    return InputError(
+        f"llama-cpp-python {llama_cpp.__version__} cannot load {name}: {reason}. A new "
+        "architecture needs a newer llama-cpp-python, and a file made for a fork of llama.cpp "
+        "needs that fork's server; otherwise download the file again."
+    )
+
+
+class Context:
+    """One attention cache that all sequences share, a cell for each token."""
+
+    def __init__(
+        self, network: Network, cells: int, sequences: int, arguments: Mapping[str, Any]
+    ) -> None:
+        """Raises `MemoryError` where llama.cpp cannot make it."""
+        settings = llama_cpp.llama_context_default_params()
+        settings.n_ubatch = MICRO_BATCH
+        settings.n_threads = settings.n_threads_batch = hardware.usable_cores()
+        for name, value in arguments.items():
+            if name == "flash_attn":
+                settings.flash_attn_type = int(value)
+            elif name != "n_gpu_layers":
+                setattr(settings, name, CACHE_TYPES[value][0] if name[:5] == "type_" else value)
+        settings.n_ctx, settings.n_seq_max, settings.n_outputs_max = cells, sequences, sequences
+        settings.n_batch = max(settings.n_ubatch, sequences)
+        # Sequences then share the cells of a common start, and a sliding window can be rewound.
+        settings.kv_unified = settings.swa_full = True
+        _errors.clear()
+        self._handle = llama_cpp.llama_init_from_model(network.handle, settings)
+        if not self._handle:
+            raise MemoryError(first_error())
+        self.cells, self.sequences = llama_cpp.llama_n_ctx(self._handle), sequences
+        self.piece = llama_cpp.llama_n_ubatch(self._handle)
+        self.rewinds = network.rewinds
+        self._memory = llama_cpp.llama_get_memory(self._handle)
+        self._batch = llama_cpp.llama_batch_init(settings.n_batch, 0, 1)
+        vocabulary = llama_cpp.llama_model_get_vocab(network.handle)
+        self._logit_count = llama_cpp.llama_vocab_n_tokens(vocabulary)
+
+    def decode(self, entries: Sequence[tuple[int, int, int, bool]]) -> bool:
+        """Each is (sequence, position, token, whether its logits are wanted).
+
+        False, with nothing changed, if the cache has no room.
+        """
+        batch = self._batch
+        batch.n_tokens = len(entries)
+        for index, (sequence, position, token, wanted) in enumerate(entries):
+            batch.token[index], batch.pos[index], batch.logits[index] = token, position, wanted
+            batch.n_seq_id[index], batch.seq_id[index][0] = 1, sequence
+        _errors.clear()
+        status = llama_cpp.llama_decode(self._handle, batch)
+        if status not in (0, _NO_ROOM):
+            raise LocalbenchError(
+                f"llama.cpp failed as it computed: {first_error()}. If memory ran out, lower "
+                "--parallel or use a smaller level."
+            )
+        return bool(status == 0)
+
+    def logits(self, entry: int) -> NDArray[np.float32]:
+        """Valid until the next `decode`."""
+        pointer = llama_cpp.llama_get_logits_ith(self._handle, entry)
+        return np.ctypeslib.as_array(pointer, (self._logit_count,))
+
+    def copy(self, source: int, target: int, length: int) -> None:
+        llama_cpp.llama_memory_seq_cp(self._memory, source, target, 0, length)
+
+    def cut(self, sequence: int, length: int) -> bool:
+        return bool(llama_cpp.llama_memory_seq_rm(self._memory, sequence, length or -1, -1))
+
+    def wipe(self) -> None:
+        llama_cpp.llama_memory_clear(self._memory, True)
+
+    def close(self) -> None:
+        llama_cpp.llama_batch_free(self._batch)
+        llama_cpp.llama_free(self._handle)

@@ -1,0 +1,43 @@
+"""The steps of a build that need much memory. `building` runs each as a process."""
+
+import sys
+import warnings
+
+
+def merge(base: str, adapter: str, target: str, trust: str) -> None:
+    """`target` holds the tokenizer already."""
+    import peft
+    import transformers
+
+    trusted = trust == "trusted"
+    network = transformers.AutoModelForCausalLM.from_pretrained(base, trust_remote_code=trusted)
+    size = len(transformers.AutoTokenizer.from_pretrained(target, trust_remote_code=trusted))
+    if size > network.get_input_embeddings().num_embeddings:
+        network.resize_token_embeddings(size, mean_resizing=False)
+    # PEFT only warns when the names do not match, and then the adapter changes nothing.
+    warnings.filterwarnings("error", message=".*missing adapter keys.*")
+    peft.PeftModel.from_pretrained(network, adapter).merge_and_unload().save_pretrained(target)
+
+
+def quantize(source: str, target: str, level: str) -> None:
+    import ctypes
+    import os
+
+    import llama_cpp
+
+    from localbench.backends.gguf import library
+    from localbench.models import hardware
+
+    settings = llama_cpp.llama_model_quantize_default_params()
+    settings.ftype = getattr(llama_cpp, f"LLAMA_FTYPE_MOSTLY_{level}")
+    settings.nthread = hardware.usable_cores()
+    paths = map(os.fsencode, (source, target))
+    if llama_cpp.llama_model_quantize(*paths, ctypes.byref(settings)):
+        sys.exit(library.first_error())
+
+
+if __name__ == "__main__":
+    if sys.argv[1] == "merge":
+        merge(*sys.argv[2:])
+    else:
+        quantize(*sys.argv[2:])

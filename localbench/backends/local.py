@@ -1,0 +1,100 @@
+"""What the engines that take tokens have in common: requests become rows, and rows replies."""
+
+import time
+from abc import ABC, abstractmethod
+from collections.abc import Sequence
+from dataclasses import replace
+
+from localbench.backends.probe import Timing, time_one_user
+from localbench.backends.protocol import Probe, Reply, Request
+from localbench.backends.reasoning import left_open, split_reasoning
+from localbench.backends.rows import Row, Vocabulary
+from localbench.backends.templates import ChatTemplate
+from localbench.errors import NoProbabilitiesError
+
+# An answer can take more tokens when it is read back than it took to write.
+_SLACK = 1.1
+
+
+class LocalBackend(ABC):
+    @property
+    @abstractmethod
+    def template(self) -> ChatTemplate: ...
+
+    @property
+    @abstractmethod
+    def vocabulary(self) -> Vocabulary: ...
+
+    @abstractmethod
+    async def finish(self, row: Row) -> None:
+        """Run the row until it is done."""
+
+    async def generate(self, request: Request) -> Reply:
+        prompt = self.template.prompt(request)
+        opened = None if request.prefill else left_open(prompt)
+        row = Row(request, self.template.tokenize(prompt), self.vocabulary, reasoning=opened)
+        await self._run(row)
+        text = self.vocabulary.decode(row.written)
+        if row.cut_off:
+            text = text.rstrip("\ufffd")  # the first bytes of a character that never came
+        reasoning, answer = split_reasoning(opened.opening + text if opened else text)
+        return Reply(
+            text=answer.strip(),
+            cut_off=row.cut_off,
+            reasoning=reasoning,
+            prompt_tokens=row.prompt_length,
+            completion_tokens=len(row.written),
+            cached_tokens=row.cached,
+        )
+
+    async def label_probabilities(self, request: Request, labels: Sequence[str]) -> Reply:
+        tokens = self.prompt_tokens(request)
+        row = Row(request, tokens, self.vocabulary, labels=self.label_tokens(labels))
+        await self._run(row)
+        return Reply(
+            text="",
+            prompt_tokens=row.prompt_length,
+            completion_tokens=0,
+            cached_tokens=row.cached,
+            probabilities=dict(zip(labels, row.probabilities, strict=True)),
+        )
+
+    async def probe(self) -> Probe:
+        return await time_one_user(self._time)
+
+    def prompt_tokens(self, request: Request) -> list[int]:
+        return self.template.tokenize(self.template.prompt(request))
+
+    def label_tokens(self, labels: Sequence[str]) -> list[int]:
+        encoded = [self.template.continuation(label, after="[[") for label in labels]
+        if any(len(tokens) != 1 for tokens in encoded):
+            raise NoProbabilitiesError("its tokenizer has no single token for each rating")
+        return [tokens[0] for tokens in encoded]
+
+    def context_for(self, expected: Sequence[Request]) -> int:
+        """A context that holds the longest of the requests, with its reply."""
+
+        def length(request: Request) -> int:
+            # Counted without the template, which may refuse one of the conversations.
+            texts = [message.content for message in request.messages]
+            wrapping = len(texts) * wrapper
+            read = sum(len(self.template.continuation(text)) for text in texts) + wrapping
+            return read + request.max_tokens + (request.reasoning_budget or 0)
+
+        wrapper = self.template.overhead()
+        return int(_SLACK * max(map(length, expected), default=0)) + 64
+
+    async def _time(self, request: Request) -> Timing:
+        endless = replace(self.vocabulary, stop_tokens=())
+        row = Row(request, self.prompt_tokens(request), endless)
+        started = time.perf_counter()
+        await self._run(row)
+        first, last = row.first_token_at, row.last_token_at
+        read = row.prompt_length - (row.cached or 0)
+        return Timing(read, first - started, len(row.written) - 1, last - first)
+
+    async def _run(self, row: Row) -> None:
+        if not row.done:
+            await self.finish(row)
+        if row.error:
+            raise row.error

@@ -1,0 +1,82 @@
+"""Where Ollama is, and which models it has."""
+
+import os
+from dataclasses import dataclass
+from typing import Any
+from urllib.parse import urlsplit
+
+import httpx2
+
+from localbench import wording
+from localbench.errors import InputError, LocalbenchError
+
+_PORT = 11434
+_TIMEOUT = httpx2.Timeout(60, connect=3)
+
+
+@dataclass(frozen=True)
+class Listed:
+    name: str
+    digest: str
+    size: int
+    level: str | None
+    # Whether Ollama passes its requests on to a hosted service.
+    remote: bool
+
+
+def address() -> str:
+    """OLLAMA_HOST, read as Ollama reads it."""
+    text = os.environ.get("OLLAMA_HOST", "").strip().strip("\"'")
+    has_scheme = "://" in text
+    try:
+        parts = urlsplit(text if has_scheme else f"http://{text}")
+        port = parts.port or (None if has_scheme else _PORT)
+        if parts.scheme not in ("http", "https") or parts.username:
+            raise ValueError
+    except ValueError:
+        raise InputError("Write OLLAMA_HOST as HOST:PORT or a URL, with no password.") from None
+    # The same variable tells the server where to listen, and "everywhere" is no place to call.
+    host = parts.hostname or "127.0.0.1"
+    host = {"0.0.0.0": "127.0.0.1", "::": "::1"}.get(host, host)
+    place = (f"[{host}]" if ":" in host else host) + (f":{port}" if port else "")
+    return f"{parts.scheme}://{place}{parts.path.rstrip('/')}"
+
+
+def is_here(url: str) -> bool:
+    return urlsplit(url).hostname in ("127.0.0.1", "::1", "localhost")
+
+
+def version() -> str:
+    return str(_ask("version", "version"))
+
+
+def models() -> list[Listed]:
+    return [
+        Listed(
+            entry["name"],
+            entry["digest"],
+            entry.get("size", 0),
+            (entry.get("details") or {}).get("quantization_level"),
+            bool(entry.get("remote_host")),
+        )
+        for entry in _ask("tags", "models") or ()
+    ]
+
+
+def unreachable(url: str, reason: object) -> LocalbenchError:
+    return LocalbenchError(
+        f"No Ollama answers at {url} ({wording.one_line(reason)}). Start it with `ollama serve`, "
+        "or set OLLAMA_HOST to where it runs."
+    )
+
+
+def _ask(path: str, key: str) -> Any:
+    url = address()
+    try:
+        # A proxy that is set for the internet cannot reach this machine's loopback.
+        response = httpx2.get(f"{url}/api/{path}", timeout=_TIMEOUT, trust_env=not is_here(url))
+        return response.raise_for_status().json()[key]
+    except httpx2.TransportError as error:
+        raise unreachable(url, error) from None
+    except (httpx2.HTTPError, ValueError, KeyError, TypeError):
+        raise unreachable(url, "another kind of server does") from None

@@ -1,0 +1,67 @@
+"""Identifying a model of Ollama's, by its digest."""
+
+import os
+
+from localbench.backends.ollama import catalog
+from localbench.backends.protocol import Backend
+from localbench.errors import InputError, suggest
+from localbench.events import Emit
+from localbench.models import hardware
+from localbench.models.model import Model, Spec
+
+# Older ones cut a long conversation without a word, or give no probabilities.
+OLDEST = (0, 13)
+
+_NOT_OURS = ("revision", "dtype", "quantization", "adapter", "chat_template", "gpus", "api_key_env")
+_OURS = {"num_ctx": "context", "num_predict": "max_tokens", "seed": "--seed"}
+# Options of Ollama's that decide where and how fast it runs, and not what it says.
+_PLACEMENT = ("num_gpu", "main_gpu", "num_thread", "num_batch", "use_mmap")
+
+
+def identify(spec: Spec) -> Model:
+    options = spec.options
+    if unusable := options.changed(*_NOT_OURS):
+        raise InputError(
+            f"{spec.name} runs on Ollama, which takes no {next(iter(unusable))} option. Pull "
+            "another tag, or make a model with `ollama create`."
+        )
+    if name := min(options.engine_args.keys() & _OURS.keys(), default=None):
+        raise InputError(f"{spec.name}: take {name} out of engine_args, and use {_OURS[name]}.")
+    version = catalog.version()
+    # A build from source calls itself 0.0.0.
+    if (0, 0, 0) < hardware.version_tuple(version) < OLDEST:
+        raise InputError(
+            f"Ollama {version} cuts long conversations without saying so. Upgrade it to "
+            f"{'.'.join(map(str, OLDEST))} or later."
+        )
+    found = listed(spec.target)
+    build = ", ".join(filter(None, ["Ollama", found.level]))
+    # Ollama serves one request at a time unless told otherwise, and keeps only the last one's
+    # cache: with more in flight, each turn 2 would be read from its start.
+    slots = os.environ.get("OLLAMA_NUM_PARALLEL", "")
+    return Model(
+        spec=spec,
+        identity={
+            "revision": found.digest,
+            "engine_args": {k: v for k, v in options.engine_args.items() if k not in _PLACEMENT},
+        },
+        description=f"{found.name} at {found.digest[:10]} ({build})",
+        local=False,
+        vouched_for=not found.remote,
+        parallel=options.parallel or (int(slots) if slots.isdecimal() else 0) or 1,
+    )
+
+
+def create(model: Model, emit: Emit) -> Backend:
+    from localbench.backends.ollama.backend import OllamaBackend
+
+    return OllamaBackend(model, emit)
+
+
+def listed(name: str) -> catalog.Listed:
+    known = {found.name.lower(): found for found in catalog.models()}
+    if found := known.get(name.lower()) or known.get(f"{name.lower()}:latest"):
+        return found
+    raise InputError(
+        f"Ollama has no model '{name}'. Get it with `ollama pull {name}`. {suggest(name, known)}"
+    )

@@ -1,0 +1,1 @@
+"""vLLM, in a process that localbench starts, and in any Python environment."""

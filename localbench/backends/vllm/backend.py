@@ -1,0 +1,209 @@
+"""The vLLM backend. It gives vLLM tokens, so prompts are those of the other engines."""
+
+import itertools
+import math
+import time
+import traceback
+from collections.abc import Iterator, Sequence
+from contextlib import aclosing, contextmanager
+from dataclasses import fields, replace
+from functools import cached_property
+from typing import Any
+
+import vllm
+from vllm.inputs import tokens_input
+from vllm.lora.request import LoRARequest
+from vllm.platforms import current_platform
+from vllm.sampling_params import RequestOutputKind
+from vllm.v1.engine.async_llm import AsyncLLM
+
+from localbench.backends.local import LocalBackend
+from localbench.backends.probe import PROBE_CONTEXT
+from localbench.backends.protocol import Probe, Request, Setup
+from localbench.backends.rows import Row, Vocabulary
+from localbench.backends.templates import ChatTemplate
+from localbench.backends.tokenization import Tokenization
+from localbench.backends.vllm import engine, settings
+from localbench.errors import EngineError, InputError, LocalbenchError, TurnError, suggest
+from localbench.events import Emit, Tokens
+from localbench.models import hardware, weights
+from localbench.models.model import Model
+
+_SECONDS_BETWEEN_EVENTS = 0.2
+
+
+class VllmBackend(LocalBackend):
+    def __init__(self, model: Model, emit: Emit) -> None:
+        self._model, self._emit = model, emit
+        self._on_cpu = current_platform.device_type == "cpu"
+        self._llm: Any = None
+        self._lora = None
+        self._numbers = itertools.count()
+        self._unreported, self._reported_at = Tokens(0, 0), 0.0
+
+    async def check(self, labels: Sequence[str]) -> None:
+        model, given = self._model, engine.arguments(self._model.spec)
+        known = [field.name for field in fields(vllm.AsyncEngineArgs)]
+        if unknown := min(given.keys() - set(known), default=None):
+            raise InputError(
+                f"{model.name}: vLLM takes no '{unknown}' in engine_args. "
+                + (suggest(unknown, known) or "They are the flags of `vllm serve`.")
+            )
+        self.label_tokens(labels)
+        _ = self.template, self._config
+        room = hardware.free_memory() if self._on_cpu else sum(x for x, _ in self._gpu_memory)
+        if settings.weights_size(model) > room and "cpu_offload_gb" not in given:
+            raise settings.too_large(model, room)
+
+    async def load(self, expected: Sequence[Request]) -> Setup:
+        model, config = self._model, self._config
+        wanted = model.options.context or max(self.context_for(expected), PROBE_CONTEXT)
+        context = min(wanted, config.max_model_len)
+        arguments = {
+            **settings.model_arguments(model),
+            **self._placement(context),
+            "max_model_len": context,
+            **engine.arguments(model.spec),
+        }
+        with _failing_with("Check the checkpoint and engine_args, or try the hf: prefix."):
+            self._llm = AsyncLLM.from_engine_args(vllm.AsyncEngineArgs(**arguments))
+            if len(model.checkpoints) > 1:
+                self._lora = LoRARequest("adapter", 1, str(model.checkpoints[1].folder))
+                await self._llm.add_lora(self._lora)
+        context = self._llm.model_config.max_model_len
+        self._vocabulary = self._tokenization.vocabulary(context)
+        if context < config.max_model_len:
+            remedy = "ask for more with the context option"
+            self._vocabulary = replace(self._vocabulary, remedy=remedy)
+        gpus = self._llm.vllm_config.parallel_config.world_size
+        packages = [f"{x} {hardware.installed_version(x)}" for x in ("torch", "transformers")]
+        return {
+            "versions": ", ".join([f"vllm {vllm.__version__}", *packages]),
+            "device": current_platform.device_type + (f" x {gpus}" if gpus > 1 else ""),
+            "context": context,
+            "hardware": str(hardware.detect()),
+            "template": self.template.source,
+        }
+
+    async def finish(self, row: Row) -> None:
+        with _failing_with("Finished work is stored, and running again continues from it."):
+            while not row.done:
+                # Closes reasoning that has spent its budget. The prefix cache then resumes it.
+                if row.forcing:
+                    row.accept(-1)
+                else:
+                    await self._stream(row)
+
+    async def probe(self) -> Probe:
+        await self._llm.collective_rpc("localbench_reset_peak")
+        found = await super().probe()
+        pools, peaks = zip(*await self._llm.collective_rpc("localbench_memory"), strict=True)
+        capacity = self._llm.vllm_config.cache_config.kv_cache_size_tokens or math.inf
+        unused = int(sum(pools) * max(0, 1 - PROBE_CONTEXT / capacity))
+        if self._on_cpu:
+            return replace(found, reserved_ram=unused)
+        return replace(found, gpu_memory=sum(peaks) - unused if all(peaks) else None)
+
+    async def close(self) -> None:
+        if self._llm:
+            self._llm.shutdown()
+
+    @property
+    def template(self) -> ChatTemplate:
+        return self._tokenization.template
+
+    @property
+    def vocabulary(self) -> Vocabulary:
+        return self._vocabulary
+
+    async def _stream(self, row: Row) -> None:
+        """Until the row is done, or has tokens of its own to write."""
+        prompt, number = tokens_input(list(row.tokens)), str(next(self._numbers))
+        outputs = self._llm.generate(prompt, self._sampling(row), number, lora_request=self._lora)
+        async with aclosing(outputs):
+            async for output in outputs:
+                written = output.outputs[0]
+                if row.cached is None:
+                    row.cached = output.num_cached_tokens or 0
+                    self._count(read=row.prompt_length - row.cached)
+                if written.finish_reason not in (None, "stop", "length"):
+                    row.fail(TurnError(f"vLLM ended the request ({written.finish_reason})"))
+                elif row.labels and written.logprobs:
+                    _read_labels(row, written.logprobs[0])
+                for token in written.token_ids:
+                    if not (row.done or row.forcing):
+                        row.accept(token)
+                        self._count(written=1)
+                if (row.done or row.forcing) and not output.finished:
+                    return
+
+    def _sampling(self, row: Row) -> Any:
+        if row.labels:
+            # Not `prompt_logprobs`, which would keep vLLM from reading its prefix cache.
+            asked = {"temperature": 0, "max_tokens": 1, "logprob_token_ids": list(row.labels)}
+        else:
+            request, room = row.request, self._vocabulary.context - len(row.tokens)
+            asked = {k: v for k, v in vars(request.sampling).items() if v is not None}
+            asked["max_tokens"] = room if row.steered else min(room, request.max_tokens)
+            asked["seed"] = row.random.getrandbits(63)
+        return vllm.SamplingParams(
+            **asked,
+            ignore_eos=True,
+            stop_token_ids=list(row.stop_tokens),
+            detokenize=False,
+            output_kind=RequestOutputKind.DELTA,
+        )
+
+    def _count(self, read: int = 0, written: int = 0) -> None:
+        self._unreported = Tokens(self._unreported.read + read, self._unreported.written + written)
+        if (now := time.monotonic()) - self._reported_at > _SECONDS_BETWEEN_EVENTS:
+            self._emit(self._unreported)
+            self._unreported, self._reported_at = Tokens(0, 0), now
+
+    def _placement(self, context: int) -> dict[str, Any]:
+        config = self._config
+        if self._on_cpu:
+            values = config.get_total_num_kv_heads() * config.get_head_size()
+            per_token = 2 * config.get_total_num_hidden_layers() * values * config.dtype.itemsize
+            return settings.for_processor(self._model, per_token, context)
+        heads = getattr(config.hf_text_config, "num_attention_heads", 1)
+        return settings.for_gpus(self._model, self._gpu_memory, heads) if self._gpu_memory else {}
+
+    @cached_property
+    def _gpu_memory(self) -> list[list[int]]:
+        return settings.gpu_memory()
+
+    @cached_property
+    def _config(self) -> Any:
+        """What vLLM makes of the model, its longest context included."""
+        arguments = settings.model_arguments(self._model) | engine.arguments(self._model.spec)
+        with _failing_with("Check the checkpoint and engine_args, or try the hf: prefix."):
+            try:
+                return vllm.AsyncEngineArgs(**arguments).create_model_config()
+            except Exception as error:
+                if "trust_remote_code" in str(error):
+                    raise weights.untrusted_code(self._model.name) from None
+                raise
+
+    @cached_property
+    def _tokenization(self) -> Tokenization:
+        return Tokenization(self._model)
+
+
+def _read_labels(row: Row, logprobs: dict[int, Any]) -> None:
+    row.probabilities = [math.exp(logprobs[label].logprob) for label in row.labels]
+    row.done = True
+    if any(map(math.isnan, row.probabilities)):
+        row.fail(TurnError("the model's output is not a number; try another dtype"))
+
+
+@contextmanager
+def _failing_with(remedy: str) -> Iterator[None]:
+    """The cause is usually in another of vLLM's processes, so the parent reads it from the log."""
+    try:
+        yield
+    except LocalbenchError:
+        raise
+    except Exception:
+        traceback.print_exc()
+        raise EngineError(remedy) from None

@@ -1,0 +1,138 @@
+"""Identifying a model for vLLM, and deciding whether vLLM is the engine for it."""
+
+from collections.abc import Sequence
+from typing import Any
+
+from localbench.backends.protocol import Backend
+from localbench.backends.vllm import installation
+from localbench.errors import InputError, LocalbenchError
+from localbench.events import Emit
+from localbench.files import digest
+from localbench.models import hardware, weights
+from localbench.models.checkpoint import Checkpoint
+from localbench.models.model import Model, Spec
+
+_PARALLEL = {"cpu": 32, "cuda": 160}
+# Engine arguments that decide where and how fast it runs, and not what it says.
+_PLACEMENT = (
+    *("tensor_parallel_size", "pipeline_parallel_size", "distributed_executor_backend"),
+    *("gpu_memory_utilization", "kv_cache_memory_bytes", "cpu_offload_gb", "max_model_len"),
+    *("max_num_seqs", "max_num_batched_tokens", "enable_prefix_caching", "enforce_eager"),
+)
+_OURS = {
+    "model": "the model's spec",
+    "tokenizer": "the checkpoint's own tokenizer",
+    "revision": "the revision option",
+    "dtype": "the dtype option",
+    "trust_remote_code": "--trust-remote-code",
+    "logprobs_mode": "its default, which direct judging reads",
+}
+
+
+def identify(spec: Spec) -> Model:
+    options, vllm = spec.options, installation.find()
+    if not vllm or vllm.fault:
+        raise InputError(
+            f"{spec.name} is set to run on vLLM, but {vllm.fault if vllm else 'none is installed'}"
+            f". Install it in an environment of its own (`{installation.INSTALL}`), or leave out "
+            "the vllm: prefix."
+        )
+    if obstacle := _unusable_option(spec, vllm):
+        raise InputError(f"{spec.name} is set to run on vLLM, {obstacle}.")
+    checkpoints = weights.find_checkpoints(spec)
+    if obstacle := _unusable_adapter(checkpoints):
+        raise InputError(
+            f"{checkpoints[1].origin} {obstacle}, which vLLM does not apply. Run it on "
+            "transformers, with the hf: prefix."
+        )
+    dtype = weights.choose_dtype(options, checkpoints[0], vllm.gpus * (vllm.device != "cpu"))
+    method = checkpoints[0].settings("config.json").get("quantization_config") or {}
+    return Model(
+        spec=spec,
+        identity={
+            **weights.revisions(checkpoints),
+            "dtype": dtype,
+            "template_hash": digest(weights.chat_template(options, checkpoints)),
+            "engine_args": {k: v for k, v in arguments(spec).items() if k not in _PLACEMENT},
+        },
+        description=weights.describe(
+            checkpoints, "vLLM", dtype, method.get("quant_method"), vllm.device
+        ),
+        local=True,
+        parallel=options.parallel or _PARALLEL.get(vllm.device, 32),
+        checkpoints=checkpoints,
+        recommended=weights.recommended_sampling(checkpoints),
+        python=vllm.python,
+    )
+
+
+def create(model: Model, emit: Emit) -> Backend:
+    from localbench.backends.vllm.settings import prepare_environment
+
+    prepare_environment(model)
+    from localbench.backends.vllm.backend import VllmBackend
+
+    return VllmBackend(model, emit)
+
+
+def is_preferred(spec: Spec) -> bool:
+    """For a spec with no prefix. Where in doubt, transformers runs more."""
+    try:
+        vllm = installation.find()
+    except InputError:
+        raise
+    except LocalbenchError:
+        return False
+    if not vllm or vllm.fault or _unusable_option(spec, vllm):
+        return False
+    checkpoints = weights.find_checkpoints(spec)
+    config = checkpoints[0].settings("config.json")
+    size = weights.size_at(checkpoints[0], "bfloat16")
+    chosen = [vllm.gpus[index] for index in spec.options.gpus] or vllm.gpus
+    # transformers can use a GPU that this vLLM cannot, and can overflow into RAM.
+    on_best_device = (
+        not hardware.detect().accelerators
+        if vllm.device == "cpu"
+        else size < 0.85 * sum(gpu.memory for gpu in chosen)
+    )
+    return (
+        on_best_device
+        and bool(vllm.architectures & set(config.get("architectures") or ()))
+        and not _unusable_adapter(checkpoints)
+        # They may be meant for either engine, and only a prefix says which.
+        and not spec.options.engine_args
+    )
+
+
+def arguments(spec: Spec) -> dict[str, Any]:
+    """`engine_args`, which may be spelled as the flags of `vllm serve`."""
+    given = spec.options.engine_args
+    return {name.lstrip("-").replace("-", "_"): value for name, value in given.items()}
+
+
+def _unusable_option(spec: Spec, vllm: installation.Installation) -> str | None:
+    options = spec.options
+    if options.quantization:
+        return (
+            f"which does not quantize to {options.quantization}. Leave out the vllm: prefix, or "
+            "name a checkpoint that is quantized already (AWQ, GPTQ, FP8)"
+        )
+    if options.device not in ("auto", vllm.device):
+        return f"whose build here runs on '{vllm.device}' only. Leave the device option out"
+    if options.gpus and max(options.gpus) >= len(vllm.gpus):
+        return f"which sees no GPU {max(options.gpus)}. GPUs are counted from 0"
+    if name := min(arguments(spec).keys() & _OURS.keys(), default=None):
+        return f"where engine_args cannot set '{name}'. Use {_OURS[name]}"
+    return None
+
+
+def _unusable_adapter(checkpoints: Sequence[Checkpoint]) -> str | None:
+    if len(checkpoints) < 2:
+        return None
+    settings = checkpoints[1].settings("adapter_config.json")
+    if settings.get("peft_type", "LORA") != "LORA" or settings.get("use_dora"):
+        return "is not a plain LoRA adapter but a variant"
+    extras = ("modules_to_save", "trainable_token_indices", "alpha_pattern", "rank_pattern")
+    if settings.get("bias", "none") != "none" or any(map(settings.get, extras)):
+        return "trains whole layers, tokens or biases, or scales its layers apart"
+    return None

@@ -1,0 +1,85 @@
+"""Finding vLLM. It pins torch, so it often lives in an environment of its own."""
+
+import os
+import subprocess
+import sys
+from dataclasses import dataclass
+from importlib.util import find_spec
+from pathlib import Path
+
+from localbench.errors import InputError
+from localbench.models import hardware
+
+PYTHON_VARIABLE = "LOCALBENCH_VLLM_PYTHON"
+INSTALL = (
+    "python3 -m venv ~/vllm && ~/vllm/bin/pip install vllm && "
+    f"export {PYTHON_VARIABLE}=~/vllm/bin/python"
+)
+OLDEST = (0, 32)
+
+_WHERE = "import importlib.util as u; s = u.find_spec('vllm'); print(s.origin if s else '')"
+_PROBE = f"""{hardware.FIND_ACCELERATORS}
+import vllm
+from vllm.platforms import current_platform
+architectures = sorted(vllm.ModelRegistry.get_supported_archs())
+print(json.dumps([vllm.__version__, current_platform.device_type, architectures, found]))
+"""
+
+
+@dataclass(frozen=True)
+class Installation:
+    # None for this interpreter.
+    python: str | None
+    version: str
+    # Empty where this build finds no hardware to run on.
+    device: str
+    architectures: frozenset[str]
+    gpus: tuple[hardware.Accelerator, ...]
+
+    @property
+    def fault(self) -> str | None:
+        if hardware.version_tuple(self.version) < OLDEST:
+            return f"vLLM {self.version} is older than {'.'.join(map(str, OLDEST))}"
+        if not self.device or (self.device == "cuda" and not self.gpus):
+            return f"vLLM {self.version} is built for a GPU, and finds none"
+        return None
+
+
+def find() -> Installation | None:
+    python = _named_python()
+    origin = _origin(python) if python else getattr(find_spec("vllm"), "origin", None)
+    if not origin:
+        return None
+    version, device, architectures, gpus = hardware.ask_python(
+        python or sys.executable, _PROBE, "vLLM", [origin, os.stat(origin).st_ctime_ns]
+    )
+    accelerators = tuple(hardware.Accelerator(*gpu) for gpu in gpus if gpu[0] == "cuda")
+    return Installation(python, version, device or "", frozenset(architectures), accelerators)
+
+
+def _named_python() -> str | None:
+    if not (named := os.environ.get(PYTHON_VARIABLE)):
+        return None
+    # Not resolved: an environment's interpreter is a link out of it.
+    path = Path(named).expanduser().absolute()
+    return str(path / "bin" / "python" if path.is_dir() else path)
+
+
+def _origin(python: str) -> str:
+    try:
+        asked = subprocess.run(
+            [python, "-E", "-P", "-c", _WHERE],
+            stdin=subprocess.DEVNULL,
+            capture_output=True,
+            text=True,
+        )
+    except OSError as error:
+        fault = f"cannot be started ({error.strerror})"
+    else:
+        if origin := asked.stdout.strip():
+            return origin
+        fault = "is not Python 3.11 or later" if asked.returncode else "has no vLLM"
+    raise InputError(
+        f"{PYTHON_VARIABLE} names {python}, which {fault}. Point it at the Python of an "
+        "environment with vLLM, or unset it."
+    )

@@ -1,0 +1,111 @@
+"""How vLLM is started: its environment and arguments, sized to the job and the machine."""
+
+import json
+import os
+import subprocess
+import sys
+from collections.abc import Sequence
+from typing import Any
+
+from localbench import wording
+from localbench.errors import LocalbenchError
+from localbench.models import hardware, weights
+from localbench.models.model import Model
+
+_LORA_RANKS = (8, 16, 32, 64, 128, 256, 320, 512)
+_LEAST_CACHE_ON_A_PROCESSOR = 2_500_000_000
+# For the CUDA contexts of vLLM's processes, and a desktop that grows.
+_HEADROOM = 1_000_000_000
+_GPU_MEMORY = """
+import json, torch
+print(json.dumps([torch.cuda.mem_get_info(n) for n in range(torch.cuda.device_count())]))
+"""
+
+
+def prepare_environment(model: Model) -> None:
+    """Before vLLM is imported."""
+    defaults = {
+        "VLLM_NO_USAGE_STATS": "1",
+        # Its processes talk over sockets, which would listen on every interface.
+        "VLLM_HOST_IP": "127.0.0.1",
+        "GLOO_SOCKET_IFNAME": "lo0" if sys.platform == "darwin" else "lo",
+        "NCCL_SOCKET_IFNAME": "lo",
+    }
+    if hardware.usable_cores() <= 4:
+        defaults["VLLM_CPU_NUM_OF_RESERVED_CPU"] = "0"
+    for name, value in defaults.items():
+        os.environ.setdefault(name, value)
+    # A forked process would hold our pipes open, and hide our end from the parent.
+    os.environ["VLLM_WORKER_MULTIPROC_METHOD"] = "spawn"
+    # It compiles kernels with tools from its own environment, which nobody has activated.
+    os.environ["PATH"] = os.pathsep.join([os.path.dirname(sys.executable), *os.get_exec_path()])
+    if gpus := model.options.gpus:
+        visible = os.environ.get("CUDA_VISIBLE_DEVICES")
+        names = [visible.split(",")[index] if visible else str(index) for index in gpus]
+        os.environ["CUDA_VISIBLE_DEVICES"] = ",".join(names)
+
+
+def model_arguments(model: Model) -> dict[str, Any]:
+    base, *adapters = model.checkpoints
+    arguments = {
+        "model": str(base.folder),
+        "tokenizer": str(next(x for x in (base, *adapters) if x.has_tokenizer).folder),
+        "dtype": model.identity["dtype"],
+        "trust_remote_code": model.spec.trust_remote_code,
+        "generation_config": "vllm",
+        "language_model_only": True,
+        "max_num_seqs": model.parallel,
+        "disable_log_stats": True,
+        "worker_extension_cls": "localbench.backends.vllm.extension.Extension",
+    }
+    if adapters:
+        rank = adapters[0].settings("adapter_config.json").get("r", 8)
+        largest = next((allowed for allowed in _LORA_RANKS if allowed >= rank), rank)
+        arguments |= {"enable_lora": True, "max_lora_rank": largest}
+    return arguments
+
+
+def for_processor(model: Model, cache_per_token: int, context: int) -> dict[str, Any]:
+    """Left to itself, vLLM takes nearly all the RAM, and compiles for minutes."""
+    size = weights_size(model)
+    spare = hardware.free_memory() - size
+    if spare < cache_per_token * context:
+        raise too_large(model, hardware.free_memory())
+    useful = min(spare // 2, max(_LEAST_CACHE_ON_A_PROCESSOR, size))
+    # vLLM keeps a block back, and rounds each conversation up to whole ones.
+    one = cache_per_token * (context + 512)
+    return {
+        "enforce_eager": True,
+        "kv_cache_memory_bytes": int(max(one, min(useful, one * model.parallel))),
+    }
+
+
+def for_gpus(model: Model, memory: Sequence[Sequence[int]], heads: int) -> dict[str, Any]:
+    """`memory` has each GPU's free and total bytes. A model is spread only for want of room."""
+    counts = [n for n in range(1, len(memory) + 1) if heads % n == 0]
+
+    def room(count: int) -> int:
+        return count * (min(free for free, _ in memory[:count]) - _HEADROOM)
+
+    roomy = (count for count in counts if weights_size(model) < 0.8 * room(count))
+    count = len(model.options.gpus) or next(roomy, max(counts, key=room))
+    share = min((free - _HEADROOM) / total for free, total in memory[:count])
+    return {"tensor_parallel_size": count, "gpu_memory_utilization": round(min(share, 0.92), 3)}
+
+
+def gpu_memory() -> list[list[int]]:
+    """From another process, because asking takes memory on each GPU until the asker exits."""
+    output = subprocess.check_output([sys.executable, "-c", _GPU_MEMORY], text=True)
+    return list(json.loads(output.splitlines()[-1]))
+
+
+def weights_size(model: Model) -> float:
+    return weights.size_at(model.checkpoints[0], str(model.identity["dtype"]))
+
+
+def too_large(model: Model, free: int) -> LocalbenchError:
+    return LocalbenchError(
+        f"{model.name} needs about {wording.size(weights_size(model))} for its weights, and more "
+        f"for its cache, and vLLM has {wording.size(free)}. Use a smaller or a quantized "
+        "checkpoint (AWQ, GPTQ, FP8), or a level of llama.cpp, such as :Q4_K_M."
+    )

@@ -1,0 +1,74 @@
+"""What each model costs, with one user's figures kept apart from the batch's."""
+
+from collections.abc import Callable, Iterator, Sequence
+
+from localbench import wording
+from localbench.analysis.scores import Result
+from localbench.backends.cost import Batch, Cost
+from localbench.report.tables import Table
+
+
+def _speed(tokens_per_second: float) -> str:
+    return f"{tokens_per_second:,.{0 if tokens_per_second >= 100 else 1}f}"
+
+
+def _seconds(seconds: float) -> str:
+    return f"{seconds:.{2 if seconds < 1 else 1}f} s"
+
+
+def _batch(batch: Batch | None) -> str | None:
+    return f"{_speed(batch.tokens / batch.seconds)} ({batch.parallel} at once)" if batch else None
+
+
+def _shown(value: float | None, form: Callable[[float], str]) -> str | None:
+    return None if value is None else form(value)
+
+
+_COLUMNS: dict[str, Callable[[Cost], str | None]] = {
+    "Disk": lambda cost: _shown(cost.disk, wording.size),
+    "RAM": lambda cost: _shown(cost.ram, wording.size),
+    "GPU memory": lambda cost: _shown(cost.gpu_memory, wording.size),
+    "Load": lambda cost: _shown(cost.load_seconds, _seconds),
+    "First token": lambda cost: _shown(cost.first_token_seconds, _seconds),
+    "Chat tokens/s": lambda cost: _shown(cost.tokens_per_second, _speed),
+    "Batch tokens/s": lambda cost: _batch(cost.batch),
+}
+
+
+def tables(results: Sequence[Result]) -> Iterator[Table]:
+    if measured := _measured(results):
+        columns = {k: cell for k, cell in _COLUMNS.items() if any(map(cell, measured.values()))}
+        rows = [
+            (name, *(cell(cost) or "-" for cell in columns.values()))
+            for name, cost in measured.items()
+        ]
+        yield Table(("Cost", *columns), rows)
+
+
+def notes(results: Sequence[Result]) -> Iterator[str]:
+    if not (measured := _measured(results)):
+        return
+    probed = any(cost.first_token_seconds is not None for cost in measured.values())
+    yield (
+        "Memory, first token and chat speed are for one user in a short chat (about 200 tokens "
+        "in); a long one needs more. "
+        * probed
+        + "Batch speed is this run's throughput, and not what a chat gets."
+    )
+    machines: dict[str, list[str]] = {}
+    for name, cost in measured.items():
+        machines.setdefault(cost.hardware or "its server", []).append(name)
+    if len(machines) > 1:
+        listed = ". ".join(f"{', '.join(names)}: {where}" for where, names in machines.items())
+        yield f"These costs are from different machines, so do not compare them. {listed}."
+    else:
+        yield f"Measured on {next(iter(machines))}."
+
+
+def _measured(results: Sequence[Result]) -> dict[str, Cost]:
+    """A server that was not probed has only its throughput, which --json gives."""
+    return {
+        result.name: cost
+        for result in results
+        if (cost := result.cost) and (cost.load_seconds or cost.first_token_seconds)
+    }

@@ -1,0 +1,89 @@
+"""GGUF files from checkpoints, through llama.cpp's own converter."""
+
+import json
+import shutil
+from pathlib import Path
+
+import pytest
+from support.models import SMOL, built, identify, scripted_model
+
+from localbench.backends.gguf import building, converter
+from localbench.errors import LocalbenchError
+from localbench.files import cache_folder
+
+RUN = ("--judge=none", "--limit=1", "--json")
+
+
+def test_an_entry_asks_for_a_level_which_is_built_once_and_anew_when_the_weights_change(
+    cli, scripted
+):
+    shutil.copytree(scripted, "final")
+    Path("models.yaml").write_text("models: {small: {model: ./final, quantization: q4_k_m}}")
+    first = cli("run", *RUN)
+    assert "Building small" in first.stderr
+    assert first.model["setups"]["model"][0]["quantization"] == "Q4_K_M"
+    assert first.model["cost"]["disk_bytes"] < Path("final/model.safetensors").stat().st_size / 3
+
+    again = cli("run", "final:Q4_K_M", *RUN, "--seed=1")
+    assert (again.model["name"], "Building" in again.stderr) == ("final:Q4_K_M", False)
+
+    before = building.Build(identify("final:Q4_K_M", "gguf")).path
+    Path("final/config.json").write_text(Path("final/config.json").read_text() + " ")
+    assert building.Build(identify("final:Q4_K_M", "gguf")).path != before
+
+
+def test_every_level_is_one_that_llama_cpp_knows():
+    import llama_cpp
+
+    assert all(hasattr(llama_cpp, f"LLAMA_FTYPE_MOSTLY_{x}") for x in building.LEVELS if x != "F32")
+
+
+def test_a_level_that_cannot_be_built_lists_those_that_can(cli, scripted):
+    assert "It builds F32, F16" in cli("run", f"{scripted}:IQ1_S", *RUN, status=2).stderr
+
+
+def test_the_disk_is_checked_before_anything_is_written(monkeypatch):
+    monkeypatch.setattr(building, "free_disk", lambda _: 300_000_000)
+    with pytest.raises(LocalbenchError, match=r"up to \d+ MB of disk .* 300 MB free"):
+        building.Build(identify(f"{SMOL}:Q2_K", "gguf")).check()
+
+
+def test_a_model_that_the_converter_refuses_is_explained_and_leaves_nothing(cli, tmp_path):
+    unknown_tokenizer = scripted_model(tmp_path / "odd")
+    log = cli("run", f"{unknown_tokenizer}:Q6_K", *RUN, status=2).stderr
+    assert "Cannot convert" in log
+    assert "pre-tokenizer was not recognized" in log
+    assert "Traceback" not in log
+    assert {x.suffix for x in (cache_folder() / "gguf").glob("*Q6_K*")} == {".lock"}
+
+
+def test_a_checkout_is_used_in_place_of_the_fetched_converter(scripted, tmp_path, monkeypatch):
+    fetched = building.Build(identify(f"{scripted}:F16", "gguf")).path
+    (tmp_path / converter.SCRIPT).write_text("import sys; open(sys.argv[-1], 'w').write('mine')")
+    monkeypatch.setenv("LOCALBENCH_LLAMA_CPP", str(tmp_path))
+    own = built(f"{scripted}:F16")
+    assert (own.read_text(), own == fetched) == ("mine", False)
+
+
+def test_a15_the_converter_is_not_shown_a_models_own_code(scripted, tmp_path, monkeypatch):
+    folder = shutil.copytree(scripted, tmp_path / "custom")
+    (folder / "words.py").write_text("raise SystemExit")
+    settings = json.loads((folder / "tokenizer_config.json").read_text())
+    settings["auto_map"] = {"AutoTokenizer": ["org/other--words.Words", None]}
+    (folder / "tokenizer_config.json").write_text(json.dumps(settings))
+    (tmp_path / converter.SCRIPT).write_text(
+        "import os, sys; source = sys.argv[1]; open(sys.argv[-1], 'w').write("
+        "str(os.listdir(source)) + open(source + '/tokenizer_config.json').read())"
+    )
+    monkeypatch.setenv("LOCALBENCH_LLAMA_CPP", str(tmp_path))
+    seen = built(f"{folder}:F16").read_text()
+    assert "model.safetensors" in seen
+    assert "words" not in seen
+
+
+def test_a_converter_that_cannot_be_fetched_names_the_other_way(tmp_path, monkeypatch):
+    for name, value in {"LOCALBENCH_CACHE": tmp_path, "PIP_NO_INDEX": 1}.items():
+        monkeypatch.setenv(name, str(value))
+    monkeypatch.setattr(converter.hardware, "installed_version", lambda _: "0.0.0")
+    with pytest.raises(LocalbenchError, match="set LOCALBENCH_LLAMA_CPP"):
+        converter.script(lambda _: None)

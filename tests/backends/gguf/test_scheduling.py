@@ -1,0 +1,133 @@
+"""Batched llama.cpp against itself on one sequence, on small random networks."""
+
+import random
+
+import numpy as np
+import pytest
+import torch
+import transformers
+from support.models import ask, built, smol_tokenizer
+
+from localbench.backends.gguf import fit, library
+from localbench.backends.gguf.scheduler import Scheduler
+from localbench.backends.rows import Row, Vocabulary
+from localbench.errors import TooLongError
+from localbench.models.gguf_header import read_file
+
+SIZES = {
+    "vocab_size": 49152,
+    "hidden_size": 64,
+    "intermediate_size": 128,
+    "num_hidden_layers": 2,
+    "num_attention_heads": 2,
+    "num_key_value_heads": 1,
+    "max_position_embeddings": 4096,
+    "initializer_range": 0.2,
+}
+CONFIGS = {
+    "plain": lambda: transformers.LlamaConfig(**SIZES),
+    "sliding": lambda: transformers.Gemma3TextConfig(**SIZES, head_dim=32, sliding_window=16),
+    "recurrent": lambda: transformers.Lfm2Config(**SIZES, layer_types=["conv", "full_attention"]),
+}
+# Rounding the cache would make near-ties of a random network's choices.
+EXACT = {"type_k": "f32", "type_v": "f32"}
+VOCABULARY = Vocabulary(encode=list, decode=str, stop_tokens={-1}, context=4096)
+
+
+@pytest.fixture(scope="module", params=CONFIGS)
+def path(request, tmp_path_factory):
+    folder = tmp_path_factory.mktemp(request.param)
+    torch.manual_seed(0)
+    transformers.AutoModelForCausalLM.from_config(CONFIGS[request.param]()).save_pretrained(folder)
+    smol_tokenizer().save_pretrained(folder)
+    return built(f"{folder}:F32")
+
+
+class Engine:
+    def __init__(self, path, cells=2048, sequences=4):
+        self.context = library.Context(library.Network([path]), cells, sequences, EXACT)
+        self.events = []
+        self._scheduler = Scheduler(self.context, self.events.append)
+
+    def run(self, prompts, lengths):
+        rows = [
+            Row(ask(max_tokens=n), x, VOCABULARY) for x, n in zip(prompts, lengths, strict=True)
+        ]
+        while waiting := [row for row in rows if not row.done]:
+            self._scheduler.step(waiting)
+        return rows
+
+
+def alone(path, prompt, length):
+    context, tokens = library.Context(library.Network([path]), 2048, 1, EXACT), list(prompt)
+    for position in range(len(prompt) + length - 1):
+        wanted = position == len(tokens) - 1
+        assert context.decode([(0, position, tokens[position], wanted)])
+        if wanted:
+            tokens.append(int(context.logits(0).argmax()))
+    context.close()
+    return tokens
+
+
+def words(count, seed):
+    return random.Random(seed).choices(range(100, 40_000), k=count)
+
+
+def test_rows_that_join_and_leave_write_what_they_would_alone(path):
+    prompts = [words(30, 0) + words(n, n) for n in (1, 5, 600, 40, 9, 70, 2)]
+    lengths = [3, 20, 8, 1, 14, 6, 11]
+    engine = Engine(path)
+    rows = engine.run(prompts, lengths)
+    assert [x.tokens for x in rows] == [alone(path, *x) for x in zip(prompts, lengths, strict=True)]
+    assert max(event.written for event in engine.events) > 2
+    # A recurrent state cannot be taken back to the end of the common start.
+    if engine.context.rewinds:
+        assert [row.cached for row in rows] == [0] + [30] * 6
+
+
+def test_a_second_turn_reads_only_what_is_new(path):
+    engine = Engine(path)
+    first = engine.run([words(50, 1), words(60, 2)], [10, 10])
+    engine.events.clear()
+    prompts = [row.tokens + words(7, 3) for row in first]
+    second = engine.run(prompts, [5, 5])
+    assert [row.cached for row in second] == [59, 69]
+    assert sum(event.read for event in engine.events) == 14
+    assert [row.tokens for row in second] == [alone(path, prompt, 5) for prompt in prompts]
+
+
+def test_a_cache_that_fills_up_delays_rows_and_changes_no_answer(path):
+    prompts = [words(20, seed) for seed in range(3)]
+    engine = Engine(path, cells=512)
+    rows = engine.run(prompts, [300] * 3)
+    assert sum(event.read for event in engine.events) > 300, "a row was read again"
+    assert [row.tokens for row in rows] == [alone(path, prompt, 300) for prompt in prompts]
+
+
+def test_a11_a_row_that_outgrows_the_cache_fails_alone(path):
+    long, short = Engine(path, cells=256).run([words(300, 0), words(5, 1)], [2, 2])
+    assert isinstance(long.error, TooLongError)
+    assert short.tokens == alone(path, words(5, 1), 2)
+
+
+def test_a_row_that_is_not_a_number_spoils_no_other(path, monkeypatch):
+    engine = Engine(path)
+    real, calls = engine.context.logits, iter(range(1000))
+    monkeypatch.setattr(
+        engine.context, "logits", lambda n: real(n) * (np.nan if next(calls) == 4 else 1)
+    )
+    spoiled, sound = engine.run([words(9, 0), words(9, 1)], [8, 8])
+    assert "not a number" in str(spoiled.error)
+    assert sound.tokens == alone(path, words(9, 1), 8)
+
+
+def test_the_cache_size_read_from_the_header_is_what_llama_cpp_stores(path):
+    import llama_cpp
+
+    context = library.Context(library.Network([path]), 512, 1, {})
+    sizes = []
+    for position in range(2):
+        context.decode([(0, position, 100, True)])
+        sizes.append(llama_cpp.llama_state_seq_get_size(context._handle, 0))
+    # Beside keys and values, a saved cell has a few bytes of bookkeeping.
+    assert 0 <= sizes[1] - sizes[0] - sum(fit.shape_of(read_file(path)).cache_per_token) <= 32

@@ -1,0 +1,93 @@
+"""Against a real Ollama, whose default context is 128 tokens."""
+
+import asyncio
+import json
+
+import pytest
+from support.models import ask, built, identify
+
+from localbench.backends.protocol import Message, Request
+from localbench.backends.session import Session
+
+pytestmark = pytest.mark.ollama
+
+HEAVY = ("torch", "transformers", "llama_cpp", "vllm")
+
+
+@pytest.fixture(scope="module")
+def judge(ollama, scripted):
+    """A judge that replies with a rating, in place of a model that is large enough to."""
+    template = "{{ range .Messages }}{{ .Content }}{{ end }} "
+    ollama.create("judge", f'FROM {built(f"{scripted}:F32")}\nTEMPLATE """{template}"""')
+    return "ollama:judge"
+
+
+def converse(request, expected=(), **options):
+    async def run():
+        async with Session(identify("smol", "ollama", **options), lambda _: None) as session:
+            return await (await session.load(expected)).generate(request)
+
+    return asyncio.run(run())
+
+
+def test_a_whole_job_needs_no_engine_of_ours_and_leaves_nothing_loaded(ollama, judge, spawn, cli):
+    command = ("run", "ollama:smol", "--judge", judge, "--limit=1", "--max-tokens=16", "--json")
+    process = spawn(*command, "--judge-mode=direct", python=("-X", "importtime"))
+    output, log = process.communicate()
+    assert process.returncode == 0, log
+    assert not [x for x in log.splitlines() if x.rpartition("|")[2].strip() in HEAVY]
+    assert ollama.loaded() == []
+    [model] = json.loads(output)["models"]
+    assert (model["judge_mode"], model["score"]) == ("direct", pytest.approx(7.75, abs=0.05))
+    cost = model["cost"]
+    assert (
+        100e6
+        < cost["disk_bytes"]
+        <= cost["one_user"]["ram_bytes"] + (cost["one_user"]["gpu_bytes"] or 0)
+    )
+    assert cost["one_user"]["tokens_per_second"] > 0
+    assert "can change under its name" not in cli(*command, "--judge-mode=direct").stderr
+
+
+def test_a_judge_explains(ollama, tmp_path, cli):
+    from support.models import scripted_model, smol_tokenizer
+
+    folder = scripted_model(tmp_path / "judge", "\nRating: [[6]]", tokenizer=smol_tokenizer())
+    ollama.create("explains", f"FROM {built(f'{folder}:F32')}")
+    command = ("run", "ollama:smol", "--judge=ollama:explains", "--limit=1", "--max-tokens=8")
+    model = cli(*command, "--set=probe=false", "--json").model
+    assert (model["judge_mode"], model["score"]) == ("explain", 6)
+
+
+def test_s5_a_conversation_longer_than_was_expected_is_read_whole(ollama):
+    messages = (
+        Message("user", "My dog is called Biscuit."),
+        Message("assistant", "Noted. " + "1 " * 400),
+        Message("user", "What is my dog called?"),
+    )
+    outgrown, roomy = (converse(Request(messages, 4), context=x) for x in (None, 2048))
+    assert outgrown.prompt_tokens == roomy.prompt_tokens > 800
+
+
+def test_s5_an_answer_that_reaches_the_end_of_the_context_is_not_cut_there(ollama):
+    reply = converse(ask("1 " * 230 + "Now write a long story about a lighthouse.", 40))
+    assert reply.prompt_tokens < 512 < reply.prompt_tokens + reply.completion_tokens
+    assert reply.completion_tokens == 40
+
+
+def test_r2_another_model_under_the_same_name_is_another_model(ollama, smol_gguf):
+    prints = set()
+    for system in ("One.", "Two."):
+        ollama.create("changing", f"FROM {smol_gguf}\nSYSTEM {system}")
+        prints.add(identify("changing", "ollama").fingerprint)
+    assert len(prints) == 2
+
+
+def test_a5_a_model_with_no_template_is_refused(ollama, smol_gguf, cli):
+    ollama.create("bare", f'FROM {smol_gguf}\nTEMPLATE "{{{{ .Prompt }}}}"')
+    assert "no chat template" in cli("run", "ollama:bare", "--judge=none", status=2).stderr
+
+
+def test_an_unknown_model_is_to_be_pulled_and_doctor_lists_the_known(ollama, cli):
+    assert "`ollama pull smoll`" in cli("run", "ollama:smoll", "--judge=none", status=2).stderr
+    assert "ollama:smol:latest (145 MB)" in cli("doctor").stdout

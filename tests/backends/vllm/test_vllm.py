@@ -1,0 +1,123 @@
+import json
+import shutil
+import sys
+
+import pytest
+from support.models import identify, lora_that_swaps
+
+from localbench.backends import logs
+from localbench.backends.vllm import installation, settings
+from localbench.errors import InputError, LocalbenchError
+from localbench.models import hardware
+
+GB = 10**9
+RUN = ("--judge=none", "--limit=1")
+GPU = hardware.Accelerator("cuda", "card", 24 * GB, True)
+ON_A_GPU = installation.Installation(
+    None, "0.32.0", "cuda", frozenset({"LlamaForCausalLM"}), (GPU,)
+)
+
+
+@pytest.mark.vllm
+def test_vllm_answers_with_passed_arguments_and_is_chosen_for_a_bare_judge(vllm, cli, scripted):
+    arguments = "--set=engine_args={max-model-len: 3000, seed: 3}"
+    result = cli("run", f"vllm:{scripted}", "--judge", scripted, "--limit=1", "--json", arguments)
+    assert result.model["setups"]["judge"][0]["engine"] == "vllm"
+    [setup] = result.model["setups"]["model"]
+    assert (setup["engine"], setup["context"], setup["engine_args"]) == ("vllm", 3000, {"seed": 3})
+    assert result.model["score"] == pytest.approx(7.75, abs=0.3)
+
+
+@pytest.mark.vllm
+def test_a_start_that_fails_shows_the_reason_from_the_log(vllm, cli, scripted):
+    tiny = "--set=engine_args={kv_cache_memory_bytes: 1000}"
+    log = cli("run", f"vllm:{scripted}", *RUN, tiny, status=1).stderr
+    assert "KV cache" in log
+    assert "Traceback" not in log
+
+
+@pytest.mark.vllm
+def test_a_mistyped_argument_is_found_out_before_vllm_starts(vllm, cli, scripted):
+    log = cli("run", f"vllm:{scripted}", *RUN, "--set=engine_args={enforce_eagre: true}", status=2)
+    assert "Did you mean 'enforce_eager'?" in log.stderr
+
+
+def test_a_missing_vllm_says_how_to_get_one(cli, scripted, monkeypatch):
+    monkeypatch.setattr(installation, "find_spec", lambda _: None)
+    assert "pip install vllm" in cli("run", f"vllm:{scripted}", *RUN, status=2).stderr
+    assert "(transformers, " in cli("run", scripted, *RUN, "--dry-run").stdout
+
+
+def test_a_python_that_is_named_and_has_no_vllm_is_not_passed_over(cli, scripted, monkeypatch):
+    monkeypatch.setenv("LOCALBENCH_VLLM_PYTHON", "./nowhere/python")
+    assert "cannot be started" in cli("run", scripted, *RUN, status=2).stderr
+    monkeypatch.setenv("LOCALBENCH_VLLM_PYTHON", sys._base_executable)
+    assert "has no vLLM" in cli("run", scripted, *RUN, status=2).stderr
+
+
+@pytest.fixture
+def with_a_gpu(monkeypatch):
+    monkeypatch.setattr(installation, "find", lambda: ON_A_GPU)
+
+
+def edited(folder, name, **changes):
+    (folder / name).write_text(json.dumps(json.loads((folder / name).read_text()) | changes))
+    return folder
+
+
+def test_r5_vllm_is_chosen_where_it_can_run_the_model_as_asked(with_a_gpu, scripted, tmp_path):
+    def engine(target, **options):
+        return identify(target, "auto", **options).spec.engine
+
+    assert engine(scripted) == "vllm"
+    assert engine(scripted, quantization="nf4") == engine(scripted, device="cpu") == "hf"
+    other = edited(shutil.copytree(scripted, tmp_path / "new"), "config.json", architectures=["X"])
+    assert engine(other) == "hf"
+    adapter = lora_that_swaps(scripted, tmp_path / "lora", " swapped")
+    assert engine(adapter) == "vllm"
+    assert engine(edited(adapter, "adapter_config.json", use_dora=True)) == "hf"
+    with pytest.raises(InputError, match="hf: prefix"):
+        identify(adapter, "vllm")
+    prints = {identify(scripted, x, dtype="float32").fingerprint for x in ("hf", "vllm")}
+    assert len(prints) == 2
+
+
+def test_a_quantized_checkpoint_goes_to_vllm_as_it_is(with_a_gpu, scripted, tmp_path):
+    folder = shutil.copytree(scripted, tmp_path / "awq")
+    edited(folder, "config.json", quantization_config={"quant_method": "awq"}, dtype="float16")
+    assert identify(folder, "auto").description.endswith("(vLLM, float16, awq, cuda)")
+
+
+def test_a15_engine_args_cannot_turn_on_remote_code(with_a_gpu, scripted):
+    with pytest.raises(InputError, match="--trust-remote-code"):
+        identify(scripted, "vllm", engine_args={"trust-remote-code": True})
+
+
+@pytest.mark.parametrize(
+    ("size", "cards", "heads", "count"),
+    [(15, 4, 32, 1), (30, 4, 32, 2), (50, 4, 32, 4), (50, 3, 32, 2)],
+)
+def test_a_model_is_spread_over_the_fewest_gpus_that_divide_its_heads(
+    with_a_gpu, scripted, monkeypatch, size, cards, heads, count
+):
+    monkeypatch.setattr(settings, "weights_size", lambda _: size * GB)
+    found = settings.for_gpus(identify(scripted, "vllm"), [(22 * GB, 24 * GB)] * cards, heads)
+    assert found == {"tensor_parallel_size": count, "gpu_memory_utilization": 0.875}
+
+
+def test_a_model_too_large_for_the_ram_is_refused(with_a_gpu, scripted, monkeypatch):
+    monkeypatch.setattr(hardware, "free_memory", lambda: 10_000_000)
+    with pytest.raises(LocalbenchError, match=r"needs about \d+ MB for its weights"):
+        settings.for_processor(identify(scripted, "vllm"), 1000, 2048)
+
+
+def test_the_reason_in_a_log_is_the_first_error_and_not_its_echoes():
+    log = """\
+WARNING 12-25 10:00:00 [x.py:1] ImportError: an optional kernel
+\x1b[0;36m(EngineCore pid=7)\x1b[0m ERROR 12-25 10:00:01 [core.py:9] Traceback (most recent call last):
+(EngineCore pid=7) ERROR 12-25 10:00:01 [core.py:9]     raise ValueError(
+(EngineCore pid=7) ERROR 12-25 10:00:01 [core.py:9] torch.OutOfMemoryError: CUDA out of memory.
+RuntimeError: Engine core initialization failed. See root cause above.
+"""
+    assert logs.reason(log) == "torch.OutOfMemoryError: CUDA out of memory"
+    assert logs.reason("loading\nthe last words\n\n") == "the last words"
