@@ -18,6 +18,18 @@ models:
   #   model: ./runs/my-tune/final
   #   system: You answer questions about our product.
 
+  # GGUF on llama.cpp: a file, a level from a repository, or a level built from a checkpoint.
+  # smol-q4:
+  #   model: HuggingFaceTB/SmolLM2-360M-Instruct
+  #   quantization: Q4_K_M
+  # llama-q4: bartowski/Llama-3.2-3B-Instruct-GGUF:Q4_K_M
+
+  # vLLM over two GPUs, and a model of Ollama's.
+  # qwen-awq:
+  #   model: vllm:Qwen/Qwen3-32B-AWQ
+  #   gpus: [0, 1]
+  # llama: ollama:llama3.2:3b
+
   # A thinking model on a small GPU.
   # qwen-nf4:
   #   model: Qwen/Qwen3-8B
@@ -26,9 +38,9 @@ models:
   #   reasoning_budget: 4096   # on top of the answer's 1,024 tokens
   #   sampling: recommended    # the model's own, in place of the suite's
 
-  # Anything behind a server: llama-server, vLLM, Ollama, LM Studio.
+  # Anything behind a server: llama-server, LM Studio, SGLang.
   # served:
-  #   model: openai:llama3.2:3b@http://localhost:11434/v1
+  #   model: openai:my-model@http://localhost:8080/v1
   #   parallel: 4
 
   # A hosted judge. Give the name of the variable that holds the key, never the key.

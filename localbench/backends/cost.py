@@ -27,6 +27,8 @@ class Cost:
     probe_prompt_tokens: int | None = None
     first_token_seconds: float | None = None
     tokens_per_second: float | None = None
+    # Whether the GPU, with the run's context, had room for only some of the layers.
+    partly_on_cpu: bool = False
     batch: Batch | None = None
 
 

@@ -9,7 +9,7 @@ from localbench.files import cache_folder, without_home, write_atomically
 _COLOUR = re.compile(r"\x1b\[[0-9;]*m")
 # vLLM starts each line with its process, and often with a level, a time and a place in the code.
 _PREFIX = re.compile(r"^(\([^()]* pid=\d+\) ?)*([A-Z]+ \d\d-\d\d [\d:]+ \[[^\]]*\] ?)?")
-_EXCEPTION = re.compile(r"[\w.]*(Error|Exception): +\S")
+_EXCEPTION = re.compile(r"[\w.]*(Error|Exception)(: +\S|$)")
 # What one process says when it is another that failed.
 _ECHO = re.compile(
     r"see (the )?(root cause|stack trace)|initialization failed due to|EngineDeadError", re.I

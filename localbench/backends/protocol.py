@@ -67,6 +67,7 @@ class Probe:
     first_token_seconds: float
     tokens_per_second: float | None
     gpu_memory: int | None = None
+    partly_on_cpu: bool = False
     # From a server that tells. A local model's process is measured from outside.
     ram: int | None = None
     # What that process holds only because the engine set it aside for batches.

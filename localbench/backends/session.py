@@ -93,6 +93,7 @@ class Session:
             cost,
             ram=memory.peak - probe.reserved_ram if memory.peak else probe.ram,
             gpu_memory=probe.gpu_memory,
+            partly_on_cpu=probe.partly_on_cpu,
             probe_prompt_tokens=probe.prompt_tokens,
             first_token_seconds=probe.first_token_seconds,
             tokens_per_second=probe.tokens_per_second,

@@ -30,11 +30,13 @@ class ChatTemplate:
         encode: Callable[[str], list[int]],
         variables: Mapping[str, str],
         special_tokens: Collection[str],
+        needs_bos: bool = False,
     ) -> None:
-        """`encode` must add no token of its own: writing the BOS is the template's job."""
+        """`encode` must add no token of its own: the BOS is the template's, unless `needs_bos`."""
         self.source = source
         self._encode = encode
         self._variables = variables
+        self._start = variables.get("bos_token", "") if needs_bos else ""
         longest_first = sorted((x for x in special_tokens if len(x) > 1), key=len, reverse=True)
         self._special = re.compile("|".join(map(re.escape, longest_first)) or "(?!)")
         try:
@@ -70,7 +72,8 @@ class ChatTemplate:
                 text += markers.exit
             elif text.endswith("<|start|>assistant"):
                 text += HARMONY.closing
-        return text + self._as_plain_text(request.prefill)
+        start = "" if text.lstrip().startswith(self._start) else self._start
+        return start + text + self._as_plain_text(request.prefill)
 
     def tokenize(self, prompt: str) -> list[int]:
         first, *rest = prompt.split(_BREAK)

@@ -2,8 +2,10 @@
 
 from collections.abc import Iterator
 from contextlib import contextmanager
+from pathlib import Path
 from typing import Any
 
+import tokenizers
 import transformers
 
 from localbench import wording
@@ -31,7 +33,8 @@ class Tokenization:
             ],
         )
         end_of_turn = self.template.end_of_turn()
-        own = [tokenizer.eos_token_id, end_of_turn and tokenizer.convert_tokens_to_ids(end_of_turn)]
+        own = [tokenizer.eos_token_id]
+        own += [tokenizer.convert_tokens_to_ids(end_of_turn)] if end_of_turn else []
         self._stop_tokens = weights.stop_tokens(model.checkpoints) | {
             token for token in own if token is not None
         }
@@ -51,15 +54,29 @@ def _load_tokenizer(model: Model) -> Any:
     for checkpoint in reversed(model.checkpoints):
         if checkpoint.has_tokenizer:
             with explained(model):
-                return transformers.AutoTokenizer.from_pretrained(
+                tokenizer = transformers.AutoTokenizer.from_pretrained(
                     checkpoint.folder,
                     trust_remote_code=model.spec.trust_remote_code,
                     # Mistral's own tokenizer class cannot follow a Jinja template.
                     mistral_format=False,
                 )
+                if "tokenizer.json" in checkpoint.sizes:
+                    _split_as_saved(tokenizer, checkpoint.folder / "tokenizer.json")
+                return tokenizer
     raise InputError(
         f"{model.name} has no tokenizer. Save one beside it with `tokenizer.save_pretrained`."
     )
+
+
+def _split_as_saved(tokenizer: Any, path: Path) -> None:
+    """transformers 5 rebuilds these steps from the tokenizer's class, and loses a model's own.
+
+    SmolLM2 loses its splitting of digits, and would read other tokens than it was trained on.
+    """
+    if isinstance(core := getattr(tokenizer, "backend_tokenizer", None), tokenizers.Tokenizer):
+        saved = tokenizers.Tokenizer.from_file(str(path))
+        for step in ("normalizer", "pre_tokenizer", "decoder"):
+            setattr(core, step, getattr(saved, step))
 
 
 @contextmanager

@@ -55,6 +55,8 @@ def notes(results: Sequence[Result]) -> Iterator[str]:
         * probed
         + "Batch speed is this run's throughput, and not what a chat gets."
     )
+    if split := [name for name, cost in measured.items() if cost.partly_on_cpu]:
+        yield f"Slowed by running partly on the CPU, with this run's context: {', '.join(split)}."
     machines: dict[str, list[str]] = {}
     for name, cost in measured.items():
         machines.setdefault(cost.hardware or "its server", []).append(name)

@@ -83,7 +83,7 @@ def test_a_later_turn_is_read_from_the_cache(adapted):
 
 def test_the_context_is_sized_to_the_job_and_reserved_memory_is_not_counted(engine, adapted):
     session = adapted[0]
-    assert adapted[1](ask("word " * 599 + ";", 400))[0].completion_tokens == 400
+    assert adapted[1](ask("word " * 598 + "and;", 400))[0].completion_tokens == 400
     assert engine != "vllm" or 1000 < session.setup["context"] < 1500
     with session.footprint() as now:
         pass

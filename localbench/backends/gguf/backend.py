@@ -70,7 +70,12 @@ class LlamaCppBackend(LocalBackend):
     async def probe(self) -> Probe:
         found = await super().probe()
         used = self._free_before - sum(gpu.free_memory() for gpu in self._gpus)
-        return replace(found, gpu_memory=used if self._placement.gpu_layers and used > 0 else None)
+        layers, total = self._placement.gpu_layers, len(self._shape.layers)
+        return replace(
+            found,
+            gpu_memory=used if layers and used > 0 else None,
+            partly_on_cpu=0 < layers < total,
+        )
 
     async def finish(self, row: Row) -> None:
         # The batch's cache is made late, so that the probe does not count it.
@@ -220,8 +225,9 @@ class LlamaCppBackend(LocalBackend):
         model = self._model
         if self._build:
             source = weights.chat_template(model.options, model.checkpoints)
-            return Tokenization(self._paths, source, weights.stop_tokens(model.checkpoints))
+            stops = weights.stop_tokens(model.checkpoints)
+            return Tokenization(self._paths, source, stops, adds_bos=False)
         own = self._header.metadata.get("tokenizer.chat_template")
         if not (found := weights.given_template(model.options) or own):
             raise weights.no_template(model.name)
-        return Tokenization(self._paths, found, ())
+        return Tokenization(self._paths, found, (), adds_bos=True)

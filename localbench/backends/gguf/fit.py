@@ -90,15 +90,20 @@ def shape_of(header: Header, key_type: str = "f16", value_type: str = "f16") -> 
         else:
             layers[count] += size
 
-    cache = []
+    cache, pattern = [], get("attention.sliding_window_pattern")
     for layer in range(count):
         heads = at("attention.head_count", layer)
         usual = width // heads if heads else 0
-        keys = at("attention.key_length", layer, usual) * CACHE_TYPES[key_type][1]
-        values = at("attention.value_length", layer, usual) * CACHE_TYPES[value_type][1]
+        slides = isinstance(pattern, list) and pattern[min(layer, len(pattern) - 1)]
+        keys, values = (
+            CACHE_TYPES[kind][1]
+            * ((slides and get(f"attention.{part}_swa")) or at(f"attention.{part}", layer, usual))
+            for part, kind in (("key_length", key_type), ("value_length", value_type))
+        )
         # Latent attention keeps one vector for both.
         values = 0 if get("attention.key_length_mla") else values
         attends = layer in attending or layer not in recurrent
+        attends &= layer < count - get("attention.shared_kv_layers")
         cache.append(int(attends * at("attention.head_count_kv", layer, heads) * (keys + values)))
     inner = get("ssm.inner_size") or 2 * width
     state = 4 * inner * ((get("ssm.state_size") or get("wkv.head_size") or 128) + 8)

@@ -161,6 +161,7 @@ class Context:
         self.cells, self.sequences = llama_cpp.llama_n_ctx(self._handle), sequences
         self.piece = llama_cpp.llama_n_ubatch(self._handle)
         self.rewinds = network.rewinds
+        self._window = llama_cpp.llama_model_n_swa(network.handle)
         self._memory = llama_cpp.llama_get_memory(self._handle)
         self._batch = llama_cpp.llama_batch_init(settings.n_batch, 0, 1)
         vocabulary = llama_cpp.llama_model_get_vocab(network.handle)
@@ -189,6 +190,11 @@ class Context:
         """Valid until the next `decode`."""
         pointer = llama_cpp.llama_get_logits_ith(self._handle, entry)
         return np.ctypeslib.as_array(pointer, (self._logit_count,))
+
+    def can_resume(self, sequence: int, length: int) -> bool:
+        """llama.cpp gives away cells that have left a sliding window, even with room to spare."""
+        oldest = llama_cpp.llama_memory_seq_pos_min(self._memory, sequence)
+        return bool(not self._window or 0 <= oldest <= max(0, length - self._window))
 
     def copy(self, source: int, target: int, length: int) -> None:
         llama_cpp.llama_memory_seq_cp(self._memory, source, target, 0, length)

@@ -101,7 +101,10 @@ class Scheduler:
 
     def _reusable(self, sequence: _Sequence, prompt: list[int]) -> int:
         length = shared_length(sequence.tokens, prompt)
-        return length if self._context.rewinds or length == len(sequence.tokens) else 0
+        if length == len(sequence.tokens):
+            return length
+        context = self._context
+        return length if context.rewinds and context.can_resume(sequence.number, length) else 0
 
     def _first_of(self, waiting: list[Row]) -> Row:
         """A row that arrived to find most of its prompt cached goes first, while it still is."""

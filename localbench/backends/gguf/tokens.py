@@ -13,8 +13,14 @@ from localbench.backends.templates import ChatTemplate
 
 
 class Tokenization:
-    def __init__(self, paths: Sequence[Path], source: str, stop_tokens: Collection[int]) -> None:
-        """`stop_tokens` end an answer as well as those that the file names."""
+    def __init__(
+        self, paths: Sequence[Path], source: str, stop_tokens: Collection[int], *, adds_bos: bool
+    ) -> None:
+        """`stop_tokens` end an answer as well as those that the file names.
+
+        Some exporters take the BOS out of the template, because llama.cpp adds one where the file
+        asks for it. With `adds_bos`, so do we.
+        """
         self._vocab = vocab = llama_cpp.llama_model_get_vocab(
             Network(paths, vocabulary_only=True).handle
         )
@@ -39,6 +45,7 @@ class Tokenization:
             encode=self._encode,
             variables={name: self._text(token) for name, token in named.items() if token >= 0},
             special_tokens=special,
+            needs_bos=adds_bos and llama_cpp.llama_vocab_get_add_bos(vocab),
         )
         self._stop_tokens |= {named["eos_token"], *self._encode(self.template.end_of_turn() or "")}
 

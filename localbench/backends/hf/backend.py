@@ -51,6 +51,8 @@ class TransformersBackend(LocalBackend):
         else:
             runner = PaddedRunner(network)
         return_freed_memory()
+        places = set(getattr(network, "hf_device_map", {}).values())
+        self._overflows = len(places) > 1 and bool(places & {"cpu", "disk"})
         batcher = Batcher(runner, model.parallel, self._emit)
         self._stepper = Stepper(batcher.step, gathers=not packed)
         packages = [
@@ -72,7 +74,7 @@ class TransformersBackend(LocalBackend):
         used = [gpu for gpu in gpus if torch.cuda.memory_allocated(gpu)]
         for gpu in used:
             torch.cuda.reset_peak_memory_stats(gpu)
-        probe = await super().probe()
+        probe = replace(await super().probe(), partly_on_cpu=self._overflows)
         if device == "mps":
             return replace(probe, gpu_memory=torch.mps.driver_allocated_memory())
         return replace(probe, gpu_memory=sum(map(torch.cuda.max_memory_allocated, used)) or None)

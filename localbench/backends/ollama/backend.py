@@ -63,6 +63,8 @@ class OllamaBackend:
         if 0 < (on_gpu := placed.get("size_vram", 0)) < placed.get("size", 0):
             share = f"{on_gpu / placed['size']:.0%} of {self._model.name} on the GPU"
             self._emit(Notice(f"Ollama has room for only {share}, so it will be slow.", True))
+        if self._model.options.changed("repetition_penalty", "presence_penalty"):
+            self._emit(Notice("Ollama ignores penalties for some newer architectures.", True))
         here = catalog.is_here(self._client.url) and not listed.remote
         return {
             "versions": f"ollama {catalog.version()}",
@@ -89,7 +91,12 @@ class OllamaBackend:
             self._context = context
         await self._client.call("chat", self._body([], context))
         size, on_gpu = placed.get("size", 0), placed.get("size_vram", 0)
-        return replace(found, ram=size - on_gpu or None, gpu_memory=on_gpu or None)
+        return replace(
+            found,
+            ram=size - on_gpu or None,
+            gpu_memory=on_gpu or None,
+            partly_on_cpu=0 < on_gpu < size,
+        )
 
     async def close(self) -> None:
         with suppress(LocalbenchError, TimeoutError):
@@ -108,7 +115,9 @@ class OllamaBackend:
             extra["think"] = request.thinking
         while True:
             context = self._context
-            body = self._body(request.messages, context, num_predict=limit, **_sampling(request))
+            body = self._body(
+                request.messages, context, num_predict=limit, **_sampling(request, context)
+            )
             with suppress(TooLongError):
                 answer = await self._client.call("chat", body | extra)
                 read, written = answer.get("prompt_eval_count", 0), answer.get("eval_count", 0)
@@ -165,14 +174,14 @@ def _estimate(request: Request) -> int:
     return (total // _CONTEXT_STEP + 1) * _CONTEXT_STEP
 
 
-def _sampling(request: Request) -> dict[str, Any]:
+def _sampling(request: Request, context: int) -> dict[str, Any]:
     """Whatever is left out comes from the Modelfile, or is Ollama's own default."""
     options = {k: v for k, v in vars(request.sampling).items() if v is not None}
     if "repetition_penalty" in options:
         options["repeat_penalty"] = options.pop("repetition_penalty")
         options |= {"frequency_penalty": 0.0, "typical_p": 1.0}
-    if options.get("repeat_penalty", 1) != 1 or options.get("presence_penalty"):
-        options["repeat_last_n"] = -1  # the whole context, as on the other engines
+        # The whole conversation, as on the other engines. Ollama's -1 turns penalties off.
+        options["repeat_last_n"] = context
     # One seed for every question would give them all the same random numbers.
     return options | {"seed": seeded_random(request).getrandbits(31)}
 

@@ -27,9 +27,11 @@ from localbench.backends.vllm import engine, settings
 from localbench.errors import EngineError, InputError, LocalbenchError, TurnError, suggest
 from localbench.events import Emit, Tokens
 from localbench.models import hardware, weights
+from localbench.models.checkpoint import Checkpoint
 from localbench.models.model import Model
 
 _SECONDS_BETWEEN_EVENTS = 0.2
+_RECURRENT_SEQUENCES = 32
 
 
 class VllmBackend(LocalBackend):
@@ -51,35 +53,35 @@ class VllmBackend(LocalBackend):
             )
         self.label_tokens(labels)
         _ = self.template, self._config
-        room = hardware.free_memory() if self._on_cpu else sum(x for x, _ in self._gpu_memory)
-        if settings.weights_size(model) > room and "cpu_offload_gb" not in given:
-            raise settings.too_large(model, room)
+        self._placement(PROBE_CONTEXT)
 
     async def load(self, expected: Sequence[Request]) -> Setup:
         model, config = self._model, self._config
         wanted = model.options.context or max(self.context_for(expected), PROBE_CONTEXT)
         context = min(wanted, config.max_model_len)
+        gpus, placement = self._placement(context)
+        if gpus:
+            settings.show_only(gpus)
         arguments = {
             **settings.model_arguments(model),
-            **self._placement(context),
+            **placement,
             "max_model_len": context,
             **engine.arguments(model.spec),
         }
         with _failing_with("Check the checkpoint and engine_args, or try the hf: prefix."):
             self._llm = AsyncLLM.from_engine_args(vllm.AsyncEngineArgs(**arguments))
             if len(model.checkpoints) > 1:
-                self._lora = LoRARequest("adapter", 1, str(model.checkpoints[1].folder))
-                await self._llm.add_lora(self._lora)
+                await self._add_adapter(model.checkpoints[1])
         context = self._llm.model_config.max_model_len
         self._vocabulary = self._tokenization.vocabulary(context)
         if context < config.max_model_len:
             remedy = "ask for more with the context option"
             self._vocabulary = replace(self._vocabulary, remedy=remedy)
-        gpus = self._llm.vllm_config.parallel_config.world_size
+        workers = self._llm.vllm_config.parallel_config.world_size
         packages = [f"{x} {hardware.installed_version(x)}" for x in ("torch", "transformers")]
         return {
             "versions": ", ".join([f"vllm {vllm.__version__}", *packages]),
-            "device": current_platform.device_type + (f" x {gpus}" if gpus > 1 else ""),
+            "device": current_platform.device_type + (f" x {workers}" if workers > 1 else ""),
             "context": context,
             "hardware": str(hardware.detect()),
             "template": self.template.source,
@@ -115,6 +117,16 @@ class VllmBackend(LocalBackend):
     @property
     def vocabulary(self) -> Vocabulary:
         return self._vocabulary
+
+    async def _add_adapter(self, adapter: Checkpoint) -> None:
+        self._lora = LoRARequest("adapter", 1, str(adapter.folder))
+        await self._llm.add_lora(self._lora)
+        # Where the names differ, vLLM runs the base model and says nothing.
+        if not sum(await self._llm.collective_rpc("localbench_adapted_layers", args=(1,))):
+            raise InputError(
+                f"No layer of {adapter.origin} has a name that vLLM's model has, so it would "
+                "change nothing. Run it on transformers, with the hf: prefix, or merge it."
+            )
 
     async def _stream(self, row: Row) -> None:
         """Until the row is done, or has tokens of its own to write."""
@@ -160,14 +172,20 @@ class VllmBackend(LocalBackend):
             self._emit(self._unreported)
             self._unreported, self._reported_at = Tokens(0, 0), now
 
-    def _placement(self, context: int) -> dict[str, Any]:
-        config = self._config
+    def _placement(self, context: int) -> tuple[list[int], dict[str, Any]]:
+        model, config = self._model, self._config
+        key_heads = config.get_total_num_kv_heads()
         if self._on_cpu:
-            values = config.get_total_num_kv_heads() * config.get_head_size()
-            per_token = 2 * config.get_total_num_hidden_layers() * values * config.dtype.itemsize
-            return settings.for_processor(self._model, per_token, context)
+            values = 2 * config.get_total_num_hidden_layers() * key_heads * config.get_head_size()
+            return [], settings.for_processor(model, values * config.dtype.itemsize, context)
+        if not self._gpu_memory:
+            return [], {}
         heads = getattr(config.hf_text_config, "num_attention_heads", 1)
-        return settings.for_gpus(self._model, self._gpu_memory, heads) if self._gpu_memory else {}
+        gpus, arguments = settings.for_gpus(model, self._gpu_memory, heads, key_heads or 1)
+        # Each sequence of such a model needs a block of its own, or vLLM does not start.
+        if (config.is_hybrid or config.is_attention_free) and not model.options.parallel:
+            arguments["max_num_seqs"] = _RECURRENT_SEQUENCES
+        return gpus, arguments
 
     @cached_property
     def _gpu_memory(self) -> list[list[int]]:

@@ -19,6 +19,10 @@ _PLACEMENT = (
     *("gpu_memory_utilization", "kv_cache_memory_bytes", "cpu_offload_gb", "max_model_len"),
     *("max_num_seqs", "max_num_batched_tokens", "enable_prefix_caching", "enforce_eager"),
 )
+# For activations, graphs and a small cache.
+_WORKING_MEMORY = 2.5e9
+# They overflow in it, and vLLM refuses them.
+_NOT_IN_FLOAT16 = ("gemma2", "gemma3", "gemma3_text", "glm4")
 _OURS = {
     "model": "the model's spec",
     "tokenizer": "the checkpoint's own tokenizer",
@@ -46,14 +50,22 @@ def identify(spec: Spec) -> Model:
             "transformers, with the hf: prefix."
         )
     dtype = weights.choose_dtype(options, checkpoints[0], vllm.gpus * (vllm.device != "cpu"))
-    method = checkpoints[0].settings("config.json").get("quantization_config") or {}
+    config = checkpoints[0].settings("config.json")
+    if (options.dtype, dtype) == ("auto", "float16") and config.get(
+        "model_type"
+    ) in _NOT_IN_FLOAT16:
+        dtype = "bfloat16" if all(gpu.bfloat16 for gpu in vllm.gpus) else "float32"
+    method = config.get("quantization_config") or {}
+    # With LongRoPE, a longer context changes the frequencies at every position.
+    telling = ["max_model_len"] * ("long_factor" in str(config))
+    shaping = {k: v for k, v in arguments(spec).items() if k not in _PLACEMENT or k in telling}
     return Model(
         spec=spec,
         identity={
             **weights.revisions(checkpoints),
             "dtype": dtype,
             "template_hash": digest(weights.chat_template(options, checkpoints)),
-            "engine_args": {k: v for k, v in arguments(spec).items() if k not in _PLACEMENT},
+            "engine_args": shaping,
         },
         description=weights.describe(
             checkpoints, "vLLM", dtype, method.get("quant_method"), vllm.device
@@ -93,7 +105,7 @@ def is_preferred(spec: Spec) -> bool:
     on_best_device = (
         not hardware.detect().accelerators
         if vllm.device == "cpu"
-        else size < 0.85 * sum(gpu.memory for gpu in chosen)
+        else size < sum(0.85 * gpu.memory - _WORKING_MEMORY for gpu in chosen)
     )
     return (
         on_best_device

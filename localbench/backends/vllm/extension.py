@@ -1,4 +1,4 @@
-"""Methods that vLLM adds to each of its workers, to tell memory in use from memory reserved."""
+"""Methods that vLLM adds to each of its workers, for what its engine does not report."""
 
 from typing import Any
 
@@ -20,3 +20,8 @@ class Extension:
         storages = {x.untyped_storage().data_ptr(): x.untyped_storage().nbytes() for x in tensors}
         peak = torch.cuda.max_memory_allocated(self.device) if self.device.type == "cuda" else 0
         return sum(storages.values()), peak
+
+    def localbench_adapted_layers(self, number: int) -> int:
+        manager = self.model_runner.lora_manager._adapter_manager
+        adapter = manager.get_adapter(number)
+        return sum(bool(manager._get_lora_layer_weights(adapter, x)) for x in manager.modules)

@@ -8,6 +8,7 @@ from collections.abc import Sequence
 from typing import Any
 
 from localbench import wording
+from localbench.backends.vllm.engine import arguments
 from localbench.errors import LocalbenchError
 from localbench.models import hardware, weights
 from localbench.models.model import Model
@@ -22,10 +23,11 @@ print(json.dumps([torch.cuda.mem_get_info(n) for n in range(torch.cuda.device_co
 """
 
 
-def prepare_environment(model: Model) -> None:
-    """Before vLLM is imported."""
+def default_environment() -> dict[str, str]:
     defaults = {
         "VLLM_NO_USAGE_STATS": "1",
+        # Otherwise a model that overflows its dtype writes junk, which would be graded.
+        "VLLM_RAISE_ON_LOGIT_NANS": "1",
         # Its processes talk over sockets, which would listen on every interface.
         "VLLM_HOST_IP": "127.0.0.1",
         "GLOO_SOCKET_IFNAME": "lo0" if sys.platform == "darwin" else "lo",
@@ -33,21 +35,31 @@ def prepare_environment(model: Model) -> None:
     }
     if hardware.usable_cores() <= 4:
         defaults["VLLM_CPU_NUM_OF_RESERVED_CPU"] = "0"
-    for name, value in defaults.items():
+    return defaults
+
+
+def prepare_environment(model: Model) -> None:
+    """Before vLLM is imported."""
+    for name, value in default_environment().items():
         os.environ.setdefault(name, value)
     # A forked process would hold our pipes open, and hide our end from the parent.
     os.environ["VLLM_WORKER_MULTIPROC_METHOD"] = "spawn"
     # It compiles kernels with tools from its own environment, which nobody has activated.
     os.environ["PATH"] = os.pathsep.join([os.path.dirname(sys.executable), *os.get_exec_path()])
     if gpus := model.options.gpus:
-        visible = os.environ.get("CUDA_VISIBLE_DEVICES")
-        names = [visible.split(",")[index] if visible else str(index) for index in gpus]
-        os.environ["CUDA_VISIBLE_DEVICES"] = ",".join(names)
+        show_only(gpus)
+
+
+def show_only(gpus: Sequence[int]) -> None:
+    """Of the GPUs that are visible now, these and in this order."""
+    visible = os.environ.get("CUDA_VISIBLE_DEVICES")
+    names = [visible.split(",")[index] if visible else str(index) for index in gpus]
+    os.environ["CUDA_VISIBLE_DEVICES"] = ",".join(names)
 
 
 def model_arguments(model: Model) -> dict[str, Any]:
     base, *adapters = model.checkpoints
-    arguments = {
+    found = {
         "model": str(base.folder),
         "tokenizer": str(next(x for x in (base, *adapters) if x.has_tokenizer).folder),
         "dtype": model.identity["dtype"],
@@ -61,8 +73,8 @@ def model_arguments(model: Model) -> dict[str, Any]:
     if adapters:
         rank = adapters[0].settings("adapter_config.json").get("r", 8)
         largest = next((allowed for allowed in _LORA_RANKS if allowed >= rank), rank)
-        arguments |= {"enable_lora": True, "max_lora_rank": largest}
-    return arguments
+        found |= {"enable_lora": True, "max_lora_rank": largest}
+    return found
 
 
 def for_processor(model: Model, cache_per_token: int, context: int) -> dict[str, Any]:
@@ -80,17 +92,37 @@ def for_processor(model: Model, cache_per_token: int, context: int) -> dict[str,
     }
 
 
-def for_gpus(model: Model, memory: Sequence[Sequence[int]], heads: int) -> dict[str, Any]:
-    """`memory` has each GPU's free and total bytes. A model is spread only for want of room."""
-    counts = [n for n in range(1, len(memory) + 1) if heads % n == 0]
+def for_gpus(
+    model: Model, memory: Sequence[Sequence[int]], heads: int, key_heads: int
+) -> tuple[list[int], dict[str, Any]]:
+    """The GPUs to use, of those whose free and total bytes are in `memory`, and the arguments.
 
-    def room(count: int) -> int:
-        return count * (min(free for free, _ in memory[:count]) - _HEADROOM)
+    A model is spread only for want of room.
+    """
+    given, size = arguments(model.spec), weights_size(model)
+    roomiest = sorted(range(len(memory)), key=lambda index: -memory[index][0])
+    stages = given.get("pipeline_parallel_size", 1)
 
-    roomy = (count for count in counts if weights_size(model) < 0.8 * room(count))
-    count = len(model.options.gpus) or next(roomy, max(counts, key=room))
-    share = min((free - _HEADROOM) / total for free, total in memory[:count])
-    return {"tensor_parallel_size": count, "gpu_memory_utilization": round(min(share, 0.92), 3)}
+    def room(width: int) -> int:
+        chosen = roomiest[: width * stages]
+        return len(chosen) * (memory[chosen[-1]][0] - _HEADROOM)
+
+    widths = [
+        n
+        for n in range(1, max(1, len(memory) // stages) + 1)
+        if heads % n == 0 and (key_heads % n == 0 or n % key_heads == 0)
+    ]
+    roomy = next((n for n in widths if size < 0.8 * room(n)), max(widths, key=room))
+    width = given.get("tensor_parallel_size") or (widths[-1] if model.options.gpus else roomy)
+    # These two make the weights on the GPU smaller than the files.
+    if size > room(width) and not {"cpu_offload_gb", "quantization"} & given.keys():
+        raise too_large(model, max(0, room(width)))
+    gpus = roomiest if "data_parallel_size" in given else roomiest[: width * stages]
+    share = min((memory[index][0] - _HEADROOM) / memory[index][1] for index in gpus)
+    return gpus, {
+        "tensor_parallel_size": width,
+        "gpu_memory_utilization": round(min(share, 0.92), 3),
+    }
 
 
 def gpu_memory() -> list[list[int]]:

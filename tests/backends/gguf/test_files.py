@@ -69,6 +69,15 @@ def test_a_file_answers_and_grades_in_both_modes_and_is_known_by_its_content(cli
     assert unrated["adaptations"]["judge"] == {"continued to the rating": 2}
 
 
+@pytest.mark.parametrize("template", ["{{ bos_token }}", ""])
+def test_a1_a_file_that_asks_for_a_bos_gets_exactly_one(smol_gguf, tmp_path, template):
+    flag = b"tokenizer.ggml.add_bos_token" + struct.pack("<I", 7)
+    (tmp_path / "m.gguf").write_bytes(smol_gguf.read_bytes().replace(flag + b"\0", flag + b"\1"))
+    options = {"engine": "gguf", "chat_template": template + "{{ messages[0].content }}"}
+    assert load(tmp_path / "m.gguf", **options).prompt_tokens(ask("a")) == [1, 81]
+    assert load(smol_gguf, **options).prompt_tokens(ask("a")) == [1] * bool(template) + [81]
+
+
 def test_any_part_of_a_split_file_loads_all_of_them(parts, tmp_path):
     assert len(parts) == 3
     assert reply(load(parts[1], engine="gguf"), ask()).text == "base"

@@ -131,3 +131,12 @@ def test_the_cache_size_read_from_the_header_is_what_llama_cpp_stores(path):
         sizes.append(llama_cpp.llama_state_seq_get_size(context._handle, 0))
     # Beside keys and values, a saved cell has a few bytes of bookkeeping.
     assert 0 <= sizes[1] - sizes[0] - sum(fit.shape_of(read_file(path)).cache_per_token) <= 32
+
+
+def test_a_start_that_has_left_a_sliding_window_is_not_taken_from_the_cache(path):
+    engine = Engine(path, cells=256, sequences=2)
+    # The second row takes the cells that the first no longer looks at.
+    engine.run([words(100, 0)], [2])
+    engine.run([words(200, 1)], [2])
+    prompt = words(100, 0)[:30] + words(3, 2)
+    assert engine.run([prompt], [12])[0].tokens == alone(path, prompt, 12)

@@ -2,11 +2,12 @@
 
 import asyncio
 import json
+from dataclasses import replace
 
 import pytest
-from support.models import ask, built, identify
+from support.models import ask, built, identify, scripted_model, smol_tokenizer
 
-from localbench.backends.protocol import Message, Request
+from localbench.backends.protocol import Message, Request, Sampling
 from localbench.backends.session import Session
 
 pytestmark = pytest.mark.ollama
@@ -50,8 +51,6 @@ def test_a_whole_job_needs_no_engine_of_ours_and_leaves_nothing_loaded(ollama, j
 
 
 def test_a_judge_explains(ollama, tmp_path, cli):
-    from support.models import scripted_model, smol_tokenizer
-
     folder = scripted_model(tmp_path / "judge", "\nRating: [[6]]", tokenizer=smol_tokenizer())
     ollama.create("explains", f"FROM {built(f'{folder}:F32')}")
     command = ("run", "ollama:smol", "--judge=ollama:explains", "--limit=1", "--max-tokens=8")
@@ -73,6 +72,12 @@ def test_s5_an_answer_that_reaches_the_end_of_the_context_is_not_cut_there(ollam
     reply = converse(ask("1 " * 230 + "Now write a long story about a lighthouse.", 40))
     assert reply.prompt_tokens < 512 < reply.prompt_tokens + reply.completion_tokens
     assert reply.completion_tokens == 40
+
+
+def test_a_penalty_that_is_asked_for_applies(ollama):
+    plain = ask("What is the capital of France?", 12)
+    penalized = replace(plain, sampling=Sampling(repetition_penalty=3))
+    assert converse(penalized).text != converse(plain).text
 
 
 def test_r2_another_model_under_the_same_name_is_another_model(ollama, smol_gguf):

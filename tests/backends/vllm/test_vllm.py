@@ -42,6 +42,17 @@ def test_a_mistyped_argument_is_found_out_before_vllm_starts(vllm, cli, scripted
     assert "Did you mean 'enforce_eager'?" in log.stderr
 
 
+@pytest.mark.vllm
+def test_an_adapter_that_vllm_would_ignore_is_refused(vllm, cli, scripted, tmp_path):
+    from safetensors.torch import load_file, save_file
+
+    file = lora_that_swaps(scripted, tmp_path / "lora", " swapped") / "adapter_model.safetensors"
+    save_file(
+        {k.replace("layers", "text.layers"): v.clone() for k, v in load_file(file).items()}, file
+    )
+    assert "would change nothing" in cli("run", "vllm:./lora", *RUN, status=2).stderr
+
+
 def test_a_missing_vllm_says_how_to_get_one(cli, scripted, monkeypatch):
     monkeypatch.setattr(installation, "find_spec", lambda _: None)
     assert "pip install vllm" in cli("run", f"vllm:{scripted}", *RUN, status=2).stderr
@@ -94,27 +105,37 @@ def test_a15_engine_args_cannot_turn_on_remote_code(with_a_gpu, scripted):
 
 
 @pytest.mark.parametrize(
-    ("size", "cards", "heads", "count"),
-    [(15, 4, 32, 1), (30, 4, 32, 2), (50, 4, 32, 4), (50, 3, 32, 2)],
+    ("size", "free", "arguments", "gpus", "width"),
+    [
+        (15, [22] * 4, {}, [0], 1),
+        (15, [3, 22], {}, [1], 1),
+        (30, [22] * 4, {}, [0, 1], 2),
+        pytest.param(40, [22] * 4, {}, [0, 1, 2, 3], 4, id="3 does not divide the key heads"),
+        (30, [22] * 2, {"pipeline-parallel-size": 2}, [0, 1], 1),
+        (1, [23, 22], {"tensor_parallel_size": 2}, [0, 1], 2),
+    ],
 )
-def test_a_model_is_spread_over_the_fewest_gpus_that_divide_its_heads(
-    with_a_gpu, scripted, monkeypatch, size, cards, heads, count
+def test_a_model_goes_on_the_fewest_and_roomiest_gpus_that_divide_its_heads(
+    with_a_gpu, scripted, monkeypatch, size, free, arguments, gpus, width
 ):
     monkeypatch.setattr(settings, "weights_size", lambda _: size * GB)
-    found = settings.for_gpus(identify(scripted, "vllm"), [(22 * GB, 24 * GB)] * cards, heads)
-    assert found == {"tensor_parallel_size": count, "gpu_memory_utilization": 0.875}
+    model = identify(scripted, "vllm", engine_args=arguments)
+    found = settings.for_gpus(model, [(x * GB, 24 * GB) for x in free], heads=24, key_heads=4)
+    assert found == (gpus, {"tensor_parallel_size": width, "gpu_memory_utilization": 0.875})
 
 
-def test_a_model_too_large_for_the_ram_is_refused(with_a_gpu, scripted, monkeypatch):
+def test_a_model_too_large_for_the_memory_is_refused(with_a_gpu, scripted, monkeypatch):
     monkeypatch.setattr(hardware, "free_memory", lambda: 10_000_000)
     with pytest.raises(LocalbenchError, match=r"needs about \d+ MB for its weights"):
         settings.for_processor(identify(scripted, "vllm"), 1000, 2048)
+    with pytest.raises(LocalbenchError, match="vLLM has 0 MB"):
+        settings.for_gpus(identify(scripted, "vllm"), [(GB // 2, 8 * GB)], 2, 2)
 
 
 def test_the_reason_in_a_log_is_the_first_error_and_not_its_echoes():
     log = """\
 WARNING 12-25 10:00:00 [x.py:1] ImportError: an optional kernel
-\x1b[0;36m(EngineCore pid=7)\x1b[0m ERROR 12-25 10:00:01 [core.py:9] Traceback (most recent call last):
+\x1b[0;36m(EngineCore pid=7)\x1b[0m ERROR 12-25 10:00:01 [core.py:9] Traceback:
 (EngineCore pid=7) ERROR 12-25 10:00:01 [core.py:9]     raise ValueError(
 (EngineCore pid=7) ERROR 12-25 10:00:01 [core.py:9] torch.OutOfMemoryError: CUDA out of memory.
 RuntimeError: Engine core initialization failed. See root cause above.
