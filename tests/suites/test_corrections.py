@@ -134,7 +134,7 @@ def test_the_triangle_has_the_area_that_herons_formula_gives():
     sides = [math.dist(*pair) for pair in combinations(CORNERS, 2)]
     half = sum(sides) / 2
     area = math.sqrt(half * math.prod(half - side for side in sides))
-    assert f"The area is {area:g}." in prose(111, 1)
+    assert prose(111, 1).endswith(f"The area is {area:g}.")
 
 
 def test_the_circle_is_centred_equally_far_from_all_three_corners():
@@ -149,7 +149,9 @@ def test_the_circle_is_centred_equally_far_from_all_three_corners():
 def test_no_student_who_likes_green_dislikes_both_colors():
     blue, green = set(range(58)), set(range(58 - 22, 58 - 22 + 45))
     neither = set(range(100)) - blue - green
-    assert f"The probability is {Fraction(len(neither & green), len(green))}." in prose(113, 2)
+    assert prose(113, 2).endswith(
+        f"The probability is {Fraction(len(neither & green), len(green))}."
+    )
 
 
 @pytest.mark.parametrize(
