@@ -38,7 +38,10 @@ VOCABULARY = Vocabulary(encode=list, decode=str, stop_tokens={-1}, context=4096)
 def path(request, tmp_path_factory):
     folder = tmp_path_factory.mktemp(request.param)
     torch.manual_seed(0)
-    transformers.AutoModelForCausalLM.from_config(CONFIGS[request.param]()).save_pretrained(folder)
+    network = transformers.AutoModelForCausalLM.from_config(CONFIGS[request.param]())
+    # Tied to the output, large embeddings would make it repeat its last token whatever came before.
+    network.get_input_embeddings().weight.data *= 0.05
+    network.save_pretrained(folder)
     smol_tokenizer().save_pretrained(folder)
     return built(f"{folder}:F32")
 
@@ -66,6 +69,7 @@ def alone(path, prompt, length):
         if wanted:
             tokens.append(int(context.logits(0).argmax()))
     context.close()
+    assert length < 5 or len(set(tokens[len(prompt) :])) > 1
     return tokens
 
 
@@ -134,9 +138,9 @@ def test_the_cache_size_read_from_the_header_is_what_llama_cpp_stores(path):
 
 
 def test_a_start_that_has_left_a_sliding_window_is_not_taken_from_the_cache(path):
-    engine = Engine(path, cells=256, sequences=2)
-    # The second row takes the cells that the first no longer looks at.
-    engine.run([words(100, 0)], [2])
-    engine.run([words(200, 1)], [2])
+    engine = Engine(path, sequences=2)
+    # The third takes the place of the first, and then cells that the second no longer looks at.
+    for prompt in (words(5, 1), words(100, 0), words(60, 3)):
+        engine.run([prompt], [2])
     prompt = words(100, 0)[:30] + words(3, 2)
     assert engine.run([prompt], [12])[0].tokens == alone(path, prompt, 12)
