@@ -19,7 +19,10 @@ def differences_from_published(
     answers = [turn.answer.reply for turn in turns if turn.answer]
     judgments = [turn.judgment.reply for turn in turns if turn.judgment]
     # What the server says it ran counts, because `gpt-4` is an alias that can move.
-    if others := {reply.served_by for reply in judgments} - {_PUBLISHED_JUDGE}:
+    if judge.imported:
+        if judge.name not in ("gpt-4", _PUBLISHED_JUDGE):
+            found.append(f"the judge is {judge.name}, not {_PUBLISHED_JUDGE}")
+    elif others := {reply.served_by for reply in judgments} - {_PUBLISHED_JUDGE}:
         named = ", ".join(sorted({other or judge.name for other in others}))
         found.append(f"the judge is {named}, not one that reports itself as {_PUBLISHED_JUDGE}")
     if judge.mode != "explain":
@@ -39,4 +42,12 @@ def differences_from_published(
             found.append(f"the {role} ran with its own {', '.join(changed)}")
         if any("temperature left out" in reply.adaptations for reply in replies):
             found.append(f"the {role}'s server refused the protocol's temperature")
+    return tuple(found)
+
+
+def unknowns(evaluation: Evaluation) -> tuple[str, ...]:
+    """What imported files do not record, and comparing with published scores depends on."""
+    found = ["how the answers were sampled"] * evaluation.model.imported
+    if (judge := evaluation.judge) and judge.imported and judge.name != _PUBLISHED_JUDGE:
+        found.append(f"which version of {judge.name} judged them")
     return tuple(found)

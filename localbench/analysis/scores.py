@@ -5,7 +5,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
-from localbench.analysis.comparability import differences_from_published
+from localbench.analysis.comparability import differences_from_published, unknowns
 from localbench.analysis.intervals import clustered_mean
 from localbench.backends.cost import Cost
 from localbench.files import digest
@@ -48,13 +48,23 @@ class Result:
     dates: tuple[str, ...]
     # On `mt-bench`, why the score is not comparable with published ones. Elsewhere None.
     differences: tuple[str, ...] | None
+    # And what imported files leave open about that.
+    unknowns: tuple[str, ...]
     model_setups: tuple[Mapping[str, Any], ...]
     judge_setups: tuple[Mapping[str, Any], ...]
+    records: Sequence[Turn]
     cost: Cost | None = None
 
     @property
     def failed(self) -> int:
         return sum(self.failures.values())
+
+    @property
+    def comparable(self) -> bool | None:
+        """With published MT-Bench scores. None on other suites, and where that is not known."""
+        if self.differences:
+            return False
+        return None if self.differences is None or self.unknowns else True
 
     @property
     def complete(self) -> bool:
@@ -111,11 +121,13 @@ def summarize(
         judge_adaptations=Counter(x for found in judgments for x in found.reply.adaptations),
         answered_by=_served_by(answers),
         judged_by=_served_by(judgments),
-        dates=tuple(sorted({answer.created[:10] for answer in answers})),
+        dates=tuple(sorted({answer.created[:10] for answer in answers if answer.created})),
         differences=differences_from_published(evaluation, suite, turns)
         if suite.official
         else None,
+        unknowns=unknowns(evaluation) if suite.official else (),
         model_setups=tuple(setups[n] for n in sorted({found.setup_id for found in answers})),
+        records=turns,
         judge_setups=tuple(setups[n] for n in sorted({found.setup_id for found in judgments})),
     )
 

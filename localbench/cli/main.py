@@ -7,7 +7,11 @@ from typing import Any
 import click
 
 from localbench import __version__
+from localbench.cli.agreement import agreement
 from localbench.cli.doctor import doctor
+from localbench.cli.exporting import export
+from localbench.cli.fastchat import fastchat
+from localbench.cli.importing import import_
 from localbench.cli.run import run
 from localbench.cli.show import show
 from localbench.errors import LocalbenchError
@@ -41,7 +45,7 @@ def cli() -> None:
     """
 
 
-for command in (run, show, doctor):
+for command in (run, show, import_, export, agreement, fastchat, doctor):
     cli.add_command(command)
 
 

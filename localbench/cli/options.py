@@ -60,3 +60,13 @@ output_format = option(
     help="How to print the results.",
 )
 as_json = click.option("--json", "as_json", is_flag=True, help="Print JSON.")
+assignments = option(
+    "--set", "assignments", multiple=True, metavar="KEY=VALUE", help="An option of the models."
+)
+judge_assignments = option(
+    "--judge-set", "judge_assignments", multiple=True, metavar="KEY=VALUE", help="An option of the judge."
+)
+trust_remote_code = click.option(
+    "--trust-remote-code", is_flag=True, help="Let models run the code that they bring."
+)
+rerun = click.option("--rerun", is_flag=True, help="Answer and judge again, whatever is stored.")

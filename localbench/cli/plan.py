@@ -34,4 +34,4 @@ def _cost(work: Work, noun: str) -> str:
             f"tokens in and {work.completion_tokens:,} out "
             f"(at most {work.completion_tokens_at_most:,})"
         )
-    return "; ".join(parts)
+    return "; ".join(parts) or "nothing to do"

@@ -9,31 +9,27 @@ from localbench.cli.options import POSITIVE, option
 
 @click.command(short_help="Answer, judge and score; only what is not stored yet.")
 @click.argument("models", nargs=-1, metavar="[MODEL]...")
-@option("--suite", metavar="NAME|PATH", help="core, mt-bench, a file or a folder.  [default: core]")
+@option("--suite", metavar="NAME|PATH", help="core, mt-bench, mt-bench-corrected, a file or a folder.  [default: core]")
 @option("--judge", metavar="SPEC|none", help="The judge.  [default: the best local one that fits]")
 @options.judge_mode
+@click.option("--pairwise", is_flag=True, help="Compare the models in pairs, all against all.")
+@option("--baseline", metavar="MODEL", help="Compare each model with this one, in pairs.")
 @options.limit
 @options.categories
 @option("--max-tokens", type=POSITIVE, metavar="N", help="Longest answer.  [default: 1024]")
 @option("--samples", type=POSITIVE, default=1, metavar="N", help="Answers to each question.")
 @option("--seed", type=click.IntRange(0, 2**31), default=0, metavar="N", help="The first seed.")
 @option("--parallel", type=POSITIVE, metavar="N", help="Requests at a time.")
-@option("--set", "assignments", multiple=True, metavar="KEY=VALUE", help="An option of the models.")
-@option(
-    "--judge-set",
-    "judge_assignments",
-    multiple=True,
-    metavar="KEY=VALUE",
-    help="An option of the judge.",
-)
+@options.assignments
+@options.judge_assignments
 @option(
     "--max-judge-calls",
     type=click.IntRange(min=0),
     metavar="N",
     help="Call the judge at most N times in this run.",
 )
-@click.option("--trust-remote-code", is_flag=True, help="Let models run the code that they bring.")
-@click.option("--rerun", is_flag=True, help="Answer and judge again, whatever is stored.")
+@options.trust_remote_code
+@options.rerun
 @click.option("--dry-run", is_flag=True, help="Print the downloads, calls and tokens, and stop.")
 @options.config
 @options.results
@@ -53,8 +49,8 @@ def run(
     """Have each MODEL answer a suite, have a judge grade it, and print the scores.
 
     MODEL is a Hub id, a folder or a LoRA adapter (with :Q4_K_M for a level of llama.cpp), a GGUF
-    file, ollama:NAME, openai:NAME, openai:NAME@URL or an entry of models.yaml.
-    With none, all the entries run. Running again continues where a run stopped.
+    file, ollama:NAME, openai:NAME, openai:NAME@URL, an entry of models.yaml or the name of
+    imported answers. With none, all the entries run. Running again continues where a run stopped.
 
     \b
     Examples:
@@ -62,8 +58,7 @@ def run(
       localbench run ./model-Q4_K_M.gguf --judge ollama:qwen3:14b
       localbench run ./checkpoint --suite mt-bench --judge openai:gpt-4-0613
     """
-    from localbench import wording
-    from localbench.cli.output import print_json, print_results
+    from localbench.cli.output import conclude, print_json
     from localbench.cli.plan import describe
     from localbench.cli.progress import Reporter
     from localbench.models.config import parse_assignments
@@ -91,18 +86,4 @@ def run(
         outcome = workflow.run(
             asked, reporter, lambda plan: reporter.say("\n".join(describe(plan)))
         )
-    if (usage := outcome.usage).calls:
-        share = usage.cached_tokens / max(1, usage.prompt_tokens)
-        cached = f" ({share:.0%} from its cache)" if share else ""
-        reporter.say(
-            f"The judge took {wording.count(usage.calls, 'call')}, with {usage.prompt_tokens:,} "
-            f"tokens in{cached} and {usage.completion_tokens:,} out."
-        )
-    # A table of nothing would only push the error out of sight.
-    if output_format != "table" or any(x.answered or x.failed for x in outcome.results):
-        errors = [str(error) for error in outcome.errors]
-        print_results(outcome.results, output_format, judge_usage=asdict(usage), errors=errors)
-    for error in outcome.errors:
-        reporter.say(f"Error: {error}", "red")
-    unfinished = not all(result.complete for result in outcome.results)
-    raise SystemExit(max((error.exit_code for error in outcome.errors), default=int(unfinished)))
+    conclude(outcome, reporter, output_format)

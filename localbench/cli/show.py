@@ -11,6 +11,7 @@ from localbench.cli.options import option
 @option("--suite", metavar="NAME|PATH", help="Only results on this suite.")
 @option("--judge", metavar="SPEC|none", help="Only grades by this judge.")
 @options.judge_mode
+@option("--baseline", metavar="MODEL", help="Only pairwise results against this model.")
 @options.limit
 @options.categories
 @options.results
@@ -29,4 +30,5 @@ def show(*, output_format: str, as_json: bool, **settings: Any) -> None:
     from localbench.workflows import show as workflow
     from localbench.workflows.settings import Settings
 
-    print_results(workflow.show(Settings(**settings)), "json" if as_json else output_format)
+    shown = workflow.show(Settings(**settings))
+    print_results(shown.results, shown.contests, "json" if as_json else output_format)

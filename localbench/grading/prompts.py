@@ -12,34 +12,39 @@ Mode = Literal["explain", "direct"]
 
 
 def judge_messages(
-    suite: Suite, question: Question, answers: Sequence[str], mode: Mode
+    suite: Suite, question: Question, answers: Sequence[str], mode: Mode, rival: Sequence[str] = ()
 ) -> tuple[Message, ...]:
-    """The messages that ask for a grade on the last of `answers`."""
-    turn = len(answers)
-    prompt = suite_prompt(suite, question, turn) if mode == "explain" else None
-    prompt = prompt or own_prompts()[f"{mode}-reference" if question.reference(turn) else mode]
-    exchanges = list(zip(question.turns, answers, strict=False))
-    values = defaultdict(
-        str,
-        question=question.turns[turn - 1],
-        answer=answers[-1],
-        reference=question.reference(turn),
-        conversation="\n\n".join(
-            f"USER:\n{asked}\n\nASSISTANT:\n{answered}" for asked, answered in exchanges
-        ),
-    )
-    for number, (asked, answered) in enumerate(exchanges, start=1):
+    """The messages that ask for a grade on the last of `answers`, or to weigh it against `rival`'s."""
+    turn, pairwise = len(answers), bool(rival)
+    prompt = suite_prompt(suite, question, turn, pairwise=pairwise) if mode == "explain" else None
+    own = "pair-" * pairwise + mode + "-reference" * bool(question.reference(turn))
+    prompt = prompt or own_prompts()[own]
+    sides = {"_a": answers, "_b": rival} if pairwise else {"": answers}
+    values = defaultdict(str, question=question.turns[turn - 1], reference=question.reference(turn))
+    blocks = []
+    for number, asked in enumerate(question.turns[:turn], start=1):
         values[f"question_{number}"] = asked
-        values[f"answer_{number}"] = answered
         values[f"ref_answer_{number}"] = question.reference(number)
+        blocks.append(f"USER:\n{asked}")
+        for side, said in sides.items():
+            values[f"answer{side}"] = values[f"answer{side}_{number}"] = said[number - 1]
+            blocks.append(f"ASSISTANT{side.upper().replace('_', ' ')}:\n{said[number - 1]}")
+    values["conversation"] = "\n\n".join(blocks)
     user = Message("user", prompt.prompt_template.format_map(values))
     return (Message("system", prompt.system_prompt), user) if prompt.system_prompt else (user,)
 
 
-def suite_prompt(suite: Suite, question: Question, turn: int) -> JudgePrompt | None:
+def prompt_name(question: Question, turn: int, *, pairwise: bool) -> str:
+    """FastChat's name for the prompt that this turn takes."""
+    plain, with_reference = ("pair-v2", "pair-math-v1") if pairwise else ("single-v1", "single-math-v1")
+    return (with_reference if question.reference(turn) else plain) + "-multi-turn" * (turn > 1)
+
+
+def suite_prompt(
+    suite: Suite, question: Question, turn: int, *, pairwise: bool = False
+) -> JudgePrompt | None:
     """The suite's own prompt for this turn, if it has one that can show the turn."""
-    name = "single-math-v1" if question.reference(turn) else "single-v1"
-    prompt = suite.judge_prompts.get(name if turn == 1 else f"{name}-multi-turn")
+    prompt = suite.judge_prompts.get(prompt_name(question, turn, pairwise=pairwise))
     # FastChat's prompts have room for two turns, and would have a third graded unseen.
     if prompt and turn > 2 and "{conversation}" not in prompt.prompt_template:
         return None

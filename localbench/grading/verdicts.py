@@ -4,12 +4,17 @@ import re
 import unicodedata
 from collections.abc import Mapping
 from dataclasses import dataclass
+from typing import Literal
 
 from localbench import wording
 
 LOWEST, HIGHEST = 1.0, 10.0
 LABELS = tuple("123456789")
+PAIR_LABELS = ("A", "B", "C")
 NO_RATING = "the judge gave no rating"
+NO_WINNER = "the judge named no winner"
+
+Winner = Literal["A", "B", "tie"]
 
 _NUMBER = r"[-+]?\d+(?:\.\d+)?"
 _OUT_OF = rf"\s*(?:/|\(?(?:out )?of)\s*({_NUMBER})\)?"
@@ -28,14 +33,20 @@ _PLAIN = re.compile(
     r"(?![\w%]|,\d| *(?:[-\u2013]|to|or) *\d)",
     re.IGNORECASE | re.MULTILINE,
 )
+_WINNERS: dict[str, Winner] = {"A": "A", "B": "B", "C": "tie", "TIE": "tie"}
+_CHOICE = r"\[\[[\s*]*(?:assistant )?(A|B|C|tie)[\s*]*\]\]"
+_CHOSEN = re.compile(rf"(?<![\w\]]){_CHOICE}", re.IGNORECASE)
+# The instructions, said back: all three choices, with few words between them.
+_MENU = re.compile(r"\[\[A\]\][^\[\]]{0,50}\[\[B\]\][^\[\]]{0,50}\[\[C\]\]")
 
 
 @dataclass(frozen=True)
 class Verdict:
-    """A score from 1 to 10, or the reason why there is none."""
+    """A score from 1 to 10, or the winner of a pair, or the reason why there is neither."""
 
     score: float | None
     reason: str | None = None
+    winner: Winner | None = None
 
 
 def read_rating(text: str) -> Verdict:
@@ -78,3 +89,17 @@ def read_probabilities(probabilities: Mapping[str, float]) -> Verdict:
     mean = sum(int(label) * probabilities.get(label, 0) for label in LABELS) / total
     score = LOWEST + (mean - 1) * (HIGHEST - LOWEST) / (len(LABELS) - 1)
     return Verdict(min(max(score, LOWEST), HIGHEST))
+
+
+def read_winner(text: str) -> Verdict:
+    """The last choice in the text. A judge that weighs [[A]] does so before it chooses [[B]]."""
+    found = _CHOSEN.findall(_MENU.sub("", unicodedata.normalize("NFKC", text)))
+    return Verdict(None, winner=_WINNERS[found[-1].upper()]) if found else Verdict(None, NO_WINNER)
+
+
+def read_preference(probabilities: Mapping[str, float]) -> Verdict:
+    """The likeliest of A, B and C, which is a tie."""
+    a, b, tie = (probabilities.get(label, 0) for label in PAIR_LABELS)
+    if not a + b + tie >= 0.5:
+        return Verdict(None, "A, B and C hold under half of the judge's probability")
+    return Verdict(None, winner="A" if a > max(b, tie) else "B" if b > max(a, tie) else "tie")

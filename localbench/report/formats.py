@@ -7,6 +7,8 @@ from collections.abc import Mapping, Sequence
 from dataclasses import asdict
 from typing import Any
 
+from localbench.analysis.pairwise import Contest
+from localbench.report import pairwise
 from localbench.analysis.scores import Result
 from localbench.backends.cost import Cost
 from localbench.report.layout import printable, sections
@@ -14,8 +16,8 @@ from localbench.report.layout import printable, sections
 _MODELS_ACROSS = 5
 
 
-def as_json(results: Sequence[Result]) -> dict[str, Any]:
-    return {"models": [_model(result) for result in results]}
+def as_json(results: Sequence[Result], contests: Sequence[Contest]) -> dict[str, Any]:
+    return {"models": list(map(_model, results)), "pairwise": pairwise.as_json(contests)}
 
 
 def _model(result: Result) -> dict[str, Any]:
@@ -36,8 +38,9 @@ def _model(result: Result) -> dict[str, Any]:
         "by_turn": {str(turn): asdict(figure) for turn, figure in result.turns.items()},
         "by_category": {name: asdict(figure) for name, figure in result.categories.items()},
         "failures": result.failures,
-        "comparable": None if result.differences is None else not result.differences,
+        "comparable": result.comparable,
         "not_comparable_because": result.differences or (),
+        "imported": evaluation.model.imported,
         "judge_caveat": judge and judge.caveat,
         "ranking": result.ranking,
         "questions": len(result.questions),
@@ -85,7 +88,7 @@ def _without_template(setup: Mapping[str, Any]) -> dict[str, Any]:
     return {name: value for name, value in setup.items() if name != "template"}
 
 
-def as_csv(results: Sequence[Result]) -> str:
+def as_csv(results: Sequence[Result], contests: Sequence[Contest]) -> str:
     """A row for each figure. The counts of failed and cut-off turns are on the overall row."""
     text = io.StringIO()
     writer = csv.writer(text, lineterminator="\n")
@@ -98,7 +101,7 @@ def as_csv(results: Sequence[Result]) -> str:
     for result in results:
         judge = result.evaluation.judge
         labels = (result.name, result.suite.name, judge and judge.name, judge and judge.mode)
-        comparable = "" if result.differences is None else str(not result.differences).lower()
+        comparable = "" if result.comparable is None else str(result.comparable).lower()
         parts = {
             "overall": result.overall,
             **{f"turn {turn}": figure for turn, figure in result.turns.items()},
@@ -113,6 +116,17 @@ def as_csv(results: Sequence[Result]) -> str:
                     *(figure.scored, figure.total, *counts, comparable),
                 )
             )
+    for found in pairwise.as_json(contests):
+        labels = (found["model"], found["suite"], found["judge"], found["judge_mode"])
+        for name, interval in found["intervals"].items():
+            part = f"{name} against {found['against'] or pairwise.ALL_OTHERS}"
+            writer.writerow(
+                (
+                    *(_not_a_formula(label or "") for label in labels),
+                    *(found["ranking"], printable(part), found[name], *(interval or ("", ""))),
+                    *(found["decided"], found["total"], found["failed"], "", ""),
+                )
+            )
     return text.getvalue()
 
 
@@ -120,9 +134,9 @@ def _not_a_formula(text: str) -> str:
     return "'" + text if text.startswith(("=", "+", "-", "@")) else printable(text)
 
 
-def as_markdown(results: Sequence[Result]) -> str:
+def as_markdown(results: Sequence[Result], contests: Sequence[Contest]) -> str:
     blocks = []
-    for section in sections(results, _MODELS_ACROSS):
+    for section in sections(results, contests, _MODELS_ACROSS):
         blocks.append(f"### {_escaped(section.title)}")
         for table in section.tables:
             rule = ["---", *["---:"] * (len(table.header) - 1)]

@@ -6,8 +6,10 @@ from collections.abc import Iterator, Mapping, Sequence
 from itertools import pairwise
 
 from localbench import wording
+from localbench.analysis.pairwise import Contest
 from localbench.analysis.scores import Figure, Result
 from localbench.report import costs
+from localbench.report.pairwise import pairwise_sections
 from localbench.report.tables import Section, Table
 
 _FAILURES_SHOWN = 3
@@ -15,7 +17,7 @@ _FAILURES_SHOWN = 3
 _FEW_QUESTIONS = 10
 
 
-def sections(results: Sequence[Result], models_across: int) -> list[Section]:
+def sections(results: Sequence[Result], contests: Sequence[Contest], models_across: int) -> list[Section]:
     groups: dict[object, list[Result]] = {}
     for result in results:
         groups.setdefault(result.ranking, []).append(result)
@@ -30,8 +32,8 @@ def sections(results: Sequence[Result], models_across: int) -> list[Section]:
         tables += costs.tables(ranked)
         notes = [*_notes(ranked), *costs.notes(ranked)]
         edited = sum(name == ranked[0].suite.name for name, _ in versions) > 1
-        found.append(Section(_title(ranked[0], edited), tables, notes))
-    return found
+        found.append(Section(_title(ranked, edited), tables, notes))
+    return [*found, *pairwise_sections(contests)]
 
 
 def printable(text: str) -> str:
@@ -39,14 +41,16 @@ def printable(text: str) -> str:
     return re.sub(r"[\x00-\x09\x0b-\x1f\x7f-\x9f]", " ", text)
 
 
-def _title(result: Result, edited: bool) -> str:
+def _title(group: Sequence[Result], edited: bool) -> str:
+    result = group[0]
     suite, judge, asked = result.suite, result.evaluation.judge, len(result.questions)
     name = f"{suite.name} (version {suite.key[:6]})" if edited else suite.name
     questions = wording.count(len(suite.questions), "question")
     parts = [name, questions if asked == len(suite.questions) else f"{asked} of {questions}"]
     if result.samples > 1:
         parts.append(f"{result.samples} samples")
-    parts.append(f"answers up to {result.evaluation.max_tokens:,} tokens")
+    if not all(x.evaluation.model.imported for x in group):
+        parts.append(f"answers up to {result.evaluation.max_tokens:,} tokens")
     parts.append(f"judged by {judge.name} ({judge.mode})" if judge else "not judged")
     return ", ".join(parts)
 
@@ -101,12 +105,24 @@ def _notes(results: Sequence[Result]) -> Iterator[str]:
             yield "With so few questions, the intervals are rough."
         if _overlap(results):
             yield "Some intervals overlap, so the order of those rows may be chance."
+        if results[0].suite.official:
+            yield (
+                "Some of MT-Bench's official references are wrong, and reward wrong answers. "
+                "--suite mt-bench-corrected grades the same answers against right ones."
+            )
+    unsure = {x.unknowns for x in results if x.unknowns and judge and not x.differences}
+    for unknowns in sorted(unsure):
+        yield (
+            f"Imported files do not say {' or '.join(unknowns)}, so compare such scores with "
+            "published ones only if you know."
+        )
     for result in results:
         model = result.evaluation.model
         seed = f", seed {result.evaluation.seed}" if result.evaluation.seed else ""
         name = "Model" if model.description.startswith(f"{result.name} ") else result.name
         about = f"{name}: {model.description}{_options(model.options)}{seed}."
-        yield " ".join([about, *_facts(result)])
+        if (facts := list(_facts(result))) or not model.imported:
+            yield " ".join([f"{result.name}:" if model.imported else about, *facts])
 
 
 def _facts(result: Result) -> Iterator[str]:
@@ -130,11 +146,17 @@ def _facts(result: Result) -> Iterator[str]:
     if others := sum(number for _, number in failures[_FAILURES_SHOWN:]):
         yield f"{others} more failed for other reasons, which --json lists."
     if waiting := overall.total - result.failed - (overall.scored if judged else result.answered):
-        yield f"Not done yet: {wording.count(waiting, 'turn')}; `localbench run` continues."
+        turns, judge = wording.count(waiting, "turn"), result.evaluation.judge
+        if judge and judge.imported:
+            yield f"The imported files have no judgment for {turns}."
+        else:
+            yield f"Not done yet: {turns}; `localbench run` continues."
     if result.cut_off_empty:
         yield (
             f"{wording.count(result.cut_off_empty, 'answer')} ran out of tokens before saying "
-            "anything, which lowers the score; see the reasoning_budget and thinking options."
+            "anything, which lowers the score"
+            + "; see the reasoning_budget and thinking options" * (not result.evaluation.model.imported)
+            + "."
         )
     for role, changes in (("model", result.model_adaptations), ("judge", result.judge_adaptations)):
         if changes:
@@ -142,7 +164,7 @@ def _facts(result: Result) -> Iterator[str]:
             yield f"Adapted for the {role}: {listed}."
     if judged and result.differences:
         yield f"Not comparable with published MT-Bench scores: {'; '.join(result.differences)}."
-    elif result.differences == ():
+    elif result.comparable:
         yield "Comparable with published MT-Bench scores."
 
 

@@ -7,15 +7,23 @@ from rich.console import RenderableType
 from rich.table import Table
 from rich.text import Text
 
+from localbench.analysis.pairwise import Contest
+from localbench.report.tables import Section
 from localbench.analysis.scores import Result
 from localbench.report.layout import printable, sections
 
 _LABEL_WIDTH, _CELL_WIDTH = 24, 26
 
 
-def render(results: Sequence[Result], width: int) -> Iterator[RenderableType]:
+def render(
+    results: Sequence[Result], contests: Sequence[Contest], width: int
+) -> Iterator[RenderableType]:
     across = max(1, (width - _LABEL_WIDTH) // _CELL_WIDTH)
-    for index, section in enumerate(sections(results, across)):
+    return draw(sections(results, contests, across))
+
+
+def draw(parts: Sequence[Section]) -> Iterator[RenderableType]:
+    for index, section in enumerate(parts):
         yield Text("\n" * bool(index) + printable(section.title), style="bold")
         for table in section.tables:
             drawn = Table(box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False)

@@ -3,33 +3,35 @@
 import json
 import sqlite3
 from collections.abc import Iterable, Iterator, Mapping
-from contextlib import closing, contextmanager
-from dataclasses import asdict, astuple
-from datetime import UTC, datetime
-from functools import cache
+from contextlib import AbstractContextManager, closing, contextmanager
+from dataclasses import astuple
 from pathlib import Path
-from typing import Any, TypeVar
-
-from pydantic import TypeAdapter
+from typing import Any
 
 from localbench.backends.cost import Cost
 from localbench.backends.protocol import Reply, Request
 from localbench.errors import LocalbenchError
 from localbench.files import digest
 from localbench.grading.verdicts import Verdict
-from localbench.store.records import Evaluation, Stored, Turn, TurnId
+from localbench.store.encoding import STORED, dump, load, now, stored_from
+from localbench.store.matchups import Matchups
+from localbench.store.records import Evaluation, Import, Stored, Turn, TurnId
 from localbench.store.schema import FILE_NAME, connect, transaction
 from localbench.suites.suite import Suite
 
-T = TypeVar("T")
-
-_STORED = "{0}.id, {0}.reply, {0}.created, {0}.setup_id, {0}.verdict"
 _THE_TURN = "evaluation_id = ? AND question = ? AND sample = ? AND turn = ?"
 
 
 @contextmanager
-def open_store(folder: Path, *, create: bool) -> Iterator["Store"]:
-    """Without `create`, a folder with no results reads as an empty store and is left alone."""
+def open_store(folder: Path | None, *, create: bool) -> Iterator["Store"]:
+    """Without `create`, a folder with no results reads as an empty store and is left alone.
+
+    With no folder, the store lives in memory.
+    """
+    if folder is None:
+        with closing(connect(None)) as connection:
+            yield Store(connection)
+        return
     path = folder.expanduser() / FILE_NAME
     try:
         if create:
@@ -52,18 +54,22 @@ class Store:
     def __init__(self, connection: sqlite3.Connection) -> None:
         self._db = connection
         self._newest_ignored = 0
+        self.matchups = Matchups(connection)
+
+    def all_or_nothing(self) -> AbstractContextManager[None]:
+        return transaction(self._db)
 
     def ignore_stored_replies(self) -> None:
-        """Until this store is closed, see only the replies that are stored from now on."""
+        """Until this store is closed, see only the replies that are imported or new."""
         self._newest_ignored = self._db.execute("SELECT max(id) FROM replies").fetchone()[0] or 0
 
     def find(self, key: str) -> Stored | None:
         row = self._db.execute(
-            f"SELECT {_STORED.format('replies')}, retired FROM replies WHERE key = ? AND id > ? "
-            "ORDER BY id DESC LIMIT 1",
+            f"SELECT {STORED.format('replies')}, retired FROM replies "
+            "WHERE key = ? AND (id > ? OR imported) ORDER BY id DESC LIMIT 1",
             (key, self._newest_ignored),
         ).fetchone()
-        return _stored(row[:-1]) if row and not row[-1] else None
+        return stored_from(row[:-1]) if row and not row[-1] else None
 
     def retire(self, replies: Iterable[int], evaluation: int) -> None:
         """Keep these replies on disk, but never reuse them, and take them out of the evaluation."""
@@ -84,18 +90,25 @@ class Store:
         reply: Reply,
         setup: Mapping[str, object],
         verdict: Verdict | None = None,
+        *,
+        recorded_at: str | None = None,
     ) -> Stored:
-        """Returns the reply that stands: the first one stored, unless that gave no score."""
+        """Returns the reply that stands: the first one stored, unless that gave no verdict.
+
+        `recorded_at` marks an imported reply, and is empty where its time is unknown.
+        """
+        imported = recorded_at is not None
+        values = (dump(request), dump(reply), verdict and dump(verdict), imported)
         with transaction(self._db):
             found = self.find(key)
-            if found and not (found.verdict and found.verdict.score is None):
+            if found and not (found.verdict and found.verdict.reason):
                 return found
             described = json.dumps(setup, sort_keys=True)
             self._db.execute("INSERT OR IGNORE INTO setups (setup) VALUES (?)", (described,))
             self._db.execute(
-                "INSERT INTO replies (key, request, reply, verdict, created, setup_id) "
-                "SELECT ?, ?, ?, ?, ?, id FROM setups WHERE setup = ?",
-                (key, _dump(request), _dump(reply), verdict and _dump(verdict), _now(), described),
+                "INSERT INTO replies (key, request, reply, verdict, imported, created, setup_id) "
+                "SELECT ?, ?, ?, ?, ?, ?, id FROM setups WHERE setup = ?",
+                (key, *values, recorded_at if imported else now(), described),
             )
             stored = self.find(key)
         assert stored
@@ -112,14 +125,12 @@ class Store:
             evaluation.seed,
         )
         with transaction(self._db):
-            self._db.execute(
-                "INSERT OR IGNORE INTO suites VALUES (?, ?)", (suite.key, _dump(suite))
-            )
+            self.add_suite(suite)
             self._db.execute(
                 "INSERT INTO evaluations (key, evaluation, last_run) VALUES (?, ?, ?) "
                 "ON CONFLICT (key) DO UPDATE "
                 "SET evaluation = excluded.evaluation, last_run = excluded.last_run",
-                (key, _dump(evaluation), _now()),
+                (key, dump(evaluation), now()),
             )
             number: int = self._one("SELECT id FROM evaluations WHERE key = ?", key)
             self._db.executemany(
@@ -152,18 +163,45 @@ class Store:
                 )
 
     def set_judgment(
-        self, evaluation: int, turn: TurnId, answer: Stored, outcome: Stored | str
+        self, evaluation: int, turn: TurnId, answer: Stored | None, outcome: Stored | str
     ) -> None:
         """Attach a judgment of this answer, or the reason why there is none."""
         self._db.execute(
-            f"UPDATE turns SET judgment_id = ?, error = ? WHERE {_THE_TURN} AND answer_id = ?",
-            (*_split(outcome), evaluation, *astuple(turn), answer.id),
+            f"UPDATE turns SET judgment_id = ?, error = ? WHERE {_THE_TURN} AND answer_id IS ?",
+            (*_split(outcome), evaluation, *astuple(turn), answer and answer.id),
         )
+
+    def remove(self, evaluation: int) -> None:
+        """Its replies stay."""
+        self._db.execute("DELETE FROM turns WHERE evaluation_id = ?", (evaluation,))
+        self._db.execute("DELETE FROM evaluations WHERE id = ?", (evaluation,))
+
+    def add_suite(self, suite: Suite) -> None:
+        self._db.execute("INSERT OR IGNORE INTO suites VALUES (?, ?)", (suite.key, dump(suite)))
+
+    def add_import(self, found: Import) -> None:
+        if found != self.imported(found.name, found.suite_key):
+            self._db.execute("INSERT INTO imports VALUES (NULL, ?, ?, ?, ?)", astuple(found))
+
+    def imported(self, name: str, suite_key: str) -> Import | None:
+        """What was imported last under this name, for this suite."""
+        return next((x for x in self.imports() if (x.name, x.suite_key) == (name, suite_key)), None)
+
+    def imports(self) -> list[Import]:
+        """The newest comes first."""
+        query = "SELECT name, suite_key, content, max_tokens FROM imports ORDER BY id DESC"
+        return [Import(*row) for row in self._db.execute(query)]
+
+    def reply_count(self) -> int:
+        return int(self._one("SELECT count(*) FROM replies"))
+
+    def request(self, stored: Stored) -> Request:
+        return load(Request, self._one("SELECT request FROM replies WHERE id = ?", stored.id))
 
     def add_cost(self, fingerprint: str, cost: Cost) -> None:
         self._db.execute(
             "INSERT INTO costs (fingerprint, cost, created) VALUES (?, ?, ?)",
-            (fingerprint, _dump(cost), _now()),
+            (fingerprint, dump(cost), now()),
         )
 
     def costs(self, fingerprint: str) -> list[Cost]:
@@ -171,23 +209,24 @@ class Store:
         rows = self._db.execute(
             "SELECT cost FROM costs WHERE fingerprint = ? ORDER BY id DESC", (fingerprint,)
         )
-        return [_load(Cost, text) for (text,) in rows]
+        return [load(Cost, text) for (text,) in rows]
 
     def evaluations(self) -> dict[int, Evaluation]:
         """The one that was run last comes first."""
         rows = self._db.execute("SELECT id, evaluation FROM evaluations ORDER BY last_run DESC")
-        return {number: _load(Evaluation, text) for number, text in rows}
+        return {number: load(Evaluation, text) for number, text in rows}
 
     def suite(self, key: str) -> Suite:
-        return _load(Suite, self._one("SELECT suite FROM suites WHERE key = ?", key))
+        return load(Suite, self._one("SELECT suite FROM suites WHERE key = ?", key))
 
     def setup(self, number: int) -> dict[str, Any]:
         return dict(json.loads(self._one("SELECT setup FROM setups WHERE id = ?", number)))
 
     def turns(self, evaluation: int) -> list[Turn]:
         rows = self._db.execute(
-            f"SELECT question, sample, turn, error, {_STORED.format('a')}, {_STORED.format('j')} "
-            "FROM turns LEFT JOIN replies a ON a.id = answer_id AND a.id > :ignored "
+            f"SELECT question, sample, turn, error, {STORED.format('a')}, {STORED.format('j')} "
+            "FROM turns LEFT JOIN replies a ON a.id = answer_id "
+            "AND (a.id > :ignored OR a.imported) "
             "LEFT JOIN replies j ON j.id = judgment_id AND j.id > :ignored "
             "WHERE evaluation_id = :evaluation ORDER BY turns.rowid",
             {"evaluation": evaluation, "ignored": self._newest_ignored},
@@ -195,8 +234,8 @@ class Store:
         return [
             Turn(
                 TurnId(*row[:3]),
-                answer=_stored(row[4:9]) if row[4] else None,
-                judgment=_stored(row[9:]) if row[9] else None,
+                answer=stored_from(row[4:9]),
+                judgment=stored_from(row[9:]),
                 error=row[3],
             )
             for row in rows
@@ -208,26 +247,3 @@ class Store:
 
 def _split(outcome: Stored | str) -> tuple[int | None, str | None]:
     return (outcome.id, None) if isinstance(outcome, Stored) else (None, outcome)
-
-
-def _stored(row: tuple[Any, ...]) -> Stored:
-    number, reply, created, setup, verdict = row
-    return Stored(number, _load(Reply, reply), created, setup, verdict and _load(Verdict, verdict))
-
-
-def _now() -> str:
-    return datetime.now(UTC).isoformat()
-
-
-def _dump(record: Any) -> str:
-    return json.dumps(asdict(record))
-
-
-def _load(kind: type[T], text: str) -> T:
-    record: T = _adapter(kind).validate_python(json.loads(text))  # type: ignore[arg-type]
-    return record
-
-
-@cache
-def _adapter(kind: type[Any]) -> TypeAdapter[Any]:
-    return TypeAdapter(kind)

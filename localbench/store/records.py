@@ -1,12 +1,16 @@
 """What the store holds."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
+from typing import Literal
 
 from pydantic import JsonValue
 
 from localbench.backends.protocol import Reply
 from localbench.grading.verdicts import Verdict
+
+Outcome = Literal["win", "tie", "loss"]
+OPPOSITE: dict[Outcome, Outcome] = {"win": "loss", "tie": "tie", "loss": "win"}
 
 
 @dataclass(frozen=True)
@@ -15,6 +19,7 @@ class Stored:
 
     id: int
     reply: Reply
+    # Empty where an imported file did not say.
     created: str
     setup_id: int
     verdict: Verdict | None = None
@@ -36,6 +41,8 @@ class Participant:
     caveat: str | None = None
     # Of the weights as they run, however they are asked. Costs are stored under it.
     fingerprint: str = ""
+    # Whether its replies came from files, which do not say how it was run.
+    imported: bool = False
 
 
 @dataclass(frozen=True)
@@ -72,3 +79,55 @@ class Turn:
     def failure(self) -> str | None:
         unscored = self.judgment.verdict.reason if self.judgment and self.judgment.verdict else None
         return self.error or unscored
+
+
+@dataclass(frozen=True)
+class Import:
+    """The answers that a name stands for."""
+
+    name: str
+    suite_key: str
+    # A hash of them.
+    content: str
+    max_tokens: int | None
+
+
+@dataclass(frozen=True)
+class Matchup:
+    """Two models on one suite, compared by one judge."""
+
+    suite_key: str
+    models: tuple[Participant, Participant]
+    judge: Participant
+    max_tokens: int
+    seed: int
+
+
+@dataclass(frozen=True)
+class Pair:
+    """One turn of a matchup. The first model is A in the first game, and B in the second."""
+
+    id: TurnId
+    games: tuple[Stored | None, Stored | None]
+    error: str | None = None
+
+    @property
+    def outcomes(self) -> tuple[Outcome | None, Outcome | None]:
+        """Each game's, for the first model."""
+        as_a: dict[str | None, Outcome] = {"A": "win", "B": "loss", "tie": "tie"}
+        first, second = (as_a.get(x.verdict.winner) if x and x.verdict else None for x in self.games)
+        return first, second and OPPOSITE[second]
+
+    @property
+    def outcome(self) -> Outcome | None:
+        """A win needs both orders. A pair with a failed game has no outcome."""
+        first, second = self.outcomes
+        return first and second and (first if first == second else "tie")
+
+    @property
+    def failure(self) -> str | None:
+        reasons = (game.verdict.reason for game in self.games if game and game.verdict)
+        return self.error or next(filter(None, reasons), None)
+
+    def swapped(self) -> "Pair":
+        return replace(self, games=(self.games[1], self.games[0]))

@@ -50,6 +50,34 @@ _MIGRATIONS = (
         created TEXT NOT NULL
     )
     """,
+    """
+    ALTER TABLE replies ADD COLUMN imported INTEGER NOT NULL DEFAULT 0;
+    CREATE TABLE imports (
+        id INTEGER PRIMARY KEY,
+        name TEXT NOT NULL,
+        suite_key TEXT NOT NULL,
+        content TEXT NOT NULL,
+        max_tokens INTEGER
+    );
+    CREATE TABLE matchups (
+        id INTEGER PRIMARY KEY,
+        key TEXT NOT NULL UNIQUE,
+        matchup TEXT NOT NULL,
+        last_run TEXT NOT NULL
+    );
+    CREATE TABLE pairs (
+        matchup_id INTEGER NOT NULL REFERENCES matchups,
+        question TEXT NOT NULL,
+        sample INTEGER NOT NULL,
+        turn INTEGER NOT NULL,
+        answer_1 INTEGER REFERENCES replies,
+        answer_2 INTEGER REFERENCES replies,
+        game_1 INTEGER REFERENCES replies,
+        game_2 INTEGER REFERENCES replies,
+        error TEXT,
+        PRIMARY KEY (matchup_id, question, sample, turn)
+    )
+    """,
 )
 VERSION = len(_MIGRATIONS)
 
@@ -85,6 +113,10 @@ def _version(connection: sqlite3.Connection, path: Path | None) -> int:
 
 @contextmanager
 def transaction(connection: sqlite3.Connection) -> Iterator[None]:
+    """Within another, it is part of that one."""
+    if connection.in_transaction:
+        yield
+        return
     connection.execute("BEGIN IMMEDIATE")
     with connection:
         yield

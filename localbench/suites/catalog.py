@@ -1,16 +1,20 @@
 """Finding a suite by its name or path."""
 
+from contextlib import suppress
+from dataclasses import replace
 from functools import cache
 from pathlib import Path
 
-from localbench.errors import InputError, suggest
+from localbench.errors import InputError, LocalbenchError, suggest
 from localbench.events import Emit
 from localbench.files import read_yaml
 from localbench.suites import mt_bench
-from localbench.suites.readers import parse_questions, read_rows, read_suite
-from localbench.suites.suite import JudgePrompt, Suite
+from localbench.suites.readers import parse_prompts, parse_questions, read_rows, read_suite
+from localbench.suites.suite import JudgePrompt, Question, Suite
 
 DEFAULT = "core"
+CORRECTED = "mt-bench-corrected"
+BUILT_IN = (DEFAULT, mt_bench.NAME, CORRECTED)
 
 _CORE_CATEGORIES = (
     *("writing", "roleplay", "reasoning", "math"),
@@ -25,12 +29,45 @@ def load_suite(name_or_path: str, emit: Emit) -> Suite:
         return Suite(DEFAULT, parse_questions(rows, folder))
     if name_or_path == mt_bench.NAME:
         return mt_bench.load(emit)
+    if name_or_path == CORRECTED:
+        return _corrected(mt_bench.load(emit))
     if not Path(name_or_path).expanduser().exists():
         raise InputError(
             f"There is no suite, file or folder named '{name_or_path}'. "
-            + suggest(name_or_path, (DEFAULT, mt_bench.NAME))
+            + suggest(name_or_path, BUILT_IN)
         )
-    return read_suite(Path(name_or_path))
+    return _recognized(read_suite(Path(name_or_path)), emit)
+
+
+def with_prompts(suite: Suite, file: Path) -> Suite:
+    """The suite, judged with the prompts in that file."""
+    prompts = parse_prompts(read_rows(file)[0])
+    if prompts == suite.judge_prompts:
+        return suite
+    return replace(suite, name=f"{suite.name}+{file.stem}", judge_prompts=prompts, official=False)
+
+
+def _corrected(official: Suite) -> Suite:
+    corrections = read_yaml(_embedded() / "mt_bench_corrections.yaml", as_text=False)
+
+    def correct(question: Question) -> Question:
+        ours = corrections.get(question.id, {}).get("references", {})
+        texts = (ours[n].strip() if n in ours else old for n, old in enumerate(question.references, 1))
+        return replace(question, references=tuple(texts))
+
+    questions = tuple(map(correct, official.questions))
+    return Suite(CORRECTED, questions, official.judge_prompts, corrected=True)
+
+
+def _recognized(suite: Suite, emit: Emit) -> Suite:
+    """A copy of a built-in suite is that suite, so that their results can be compared."""
+    if mt_bench.is_copy(suite):
+        return replace(suite, name=mt_bench.NAME, official=True)
+    if suite.name == CORRECTED:
+        with suppress(LocalbenchError):
+            if (known := load_suite(CORRECTED, emit)) == replace(suite, corrected=True):
+                return known
+    return suite
 
 
 @cache

@@ -2,13 +2,13 @@
 
 import hashlib
 import os
-from dataclasses import replace
+from dataclasses import asdict, replace
 from pathlib import Path
 
 from localbench import wording
 from localbench.errors import LocalbenchError
 from localbench.events import Emit, Notice
-from localbench.files import cache_folder, write_atomically
+from localbench.files import cache_folder, digest, write_atomically
 from localbench.suites.readers import read_suite
 from localbench.suites.suite import Suite
 
@@ -24,6 +24,7 @@ _CHECKSUMS = {
     ),
     "judge_prompts.jsonl": "fd283293406d024f44c174b094ef48031d0687a4682fd3a56b29b138f80281b6",
 }
+_CONTENT = "@@"
 _WAYS_OUT = (
     f"Set {SOURCE_VARIABLE} to a mirror's URL, or to the folder fastchat/llm_judge/data of "
     f"FastChat at commit {_COMMIT[:7]}; or use --suite core, which needs no download."
@@ -43,6 +44,12 @@ def load(emit: Emit) -> Suite:
             )
         write_atomically(_folder() / name, data)
     return replace(read_suite(_folder() / "mt_bench"), name=NAME, official=True)
+
+
+def is_copy(suite: Suite) -> bool:
+    """Whether it has the official questions, references and prompts, however they were filed."""
+    prompts = {name: asdict(prompt) for name, prompt in suite.judge_prompts.items()}
+    return digest([asdict(question) for question in suite.questions], prompts) == _CONTENT
 
 
 def missing_files() -> list[str]:

@@ -18,10 +18,16 @@ from localbench.validation import validate
 # A value from a file, after the place where it stands.
 Located = tuple[str, Any]
 
-PROMPT_NAMES = ("single-v1", "single-math-v1", "single-v1-multi-turn", "single-math-v1-multi-turn")
+PROMPT_NAMES = tuple(
+    name + ending
+    for ending in ("", "-multi-turn")
+    for name in ("single-v1", "single-math-v1", "pair-v2", "pair-math-v1")
+)
+# In an exported folder: the suite's name, which the folder's need not be.
+NAME_FILE = "localbench.json"
 _OPTIONAL_FIELDS = ("category", "reference", "required_temperature")
 _PLACEHOLDER = re.compile(
-    r"conversation|reference|(question|answer)(_[1-9]\d*)?|ref_answer_[1-9]\d*"
+    r"conversation|reference|(question|answer(_[ab])?)(_[1-9]\d*)?|ref_answer_[1-9]\d*"
 )
 
 
@@ -140,7 +146,8 @@ def parse_prompts(rows: Iterable[Located]) -> dict[str, JudgePrompt]:
     prompts = {}
     for where, data in rows:
         row = validate(_PromptRow, data, where)
-        if row.type != "single":
+        # Forks keep pairwise prompts that no script of theirs uses.
+        if row.type != "single" and row.name not in PROMPT_NAMES:
             continue
         if row.name not in PROMPT_NAMES:
             raise InputError(
@@ -165,9 +172,15 @@ def _check_placeholders(row: _PromptRow, where: str) -> None:
                 f"{where}: {{{name}}} is not a placeholder. Use {{question}}, {{answer}}, "
                 f"{{reference}} or {{conversation}}. {remedy}"
             )
-    graded = "answer_2" if row.name.endswith("multi-turn") else "answer_1"
-    if not names & {"answer", "conversation", graded}:
-        raise InputError(f"{where}: the template never shows the judge the answer. Add {{answer}}.")
+    turn = 2 if row.name.endswith("multi-turn") else 1
+    sides = ("answer_a", "answer_b") if row.name.startswith("pair") else ("answer",)
+    for side in sides:
+        if not names & {side, "conversation", f"{side}_{turn}"}:
+            raise InputError(f"{where}: the template never shows the judge the answer. Add {{{side}}}.")
+    # The other kind's placeholders would be filled with nothing.
+    shown = {re.sub(r"_\d+$", "", name) for name in names if name.startswith("answer")}
+    if stray := shown - set(sides):
+        raise InputError(f"{where}: {row.name} has no {{{min(stray)}}}. Use {{{sides[0]}}}.")
 
 
 def _references(given: tuple[str, ...], turns: int, where: str) -> tuple[str, ...]:
@@ -191,7 +204,9 @@ def _read_folder(folder: Path) -> Suite:
     # FastChat keeps one file of prompts beside all its bench folders.
     candidates = [place / "judge_prompts.jsonl" for place in (folder, folder.parent)]
     prompts = next((read_rows(path)[0] for path in candidates if path.exists()), [])
-    return Suite(folder.resolve().name, questions, parse_prompts(prompts))
+    named = read_json(folder / NAME_FILE) if (folder / NAME_FILE).is_file() else None
+    name = named.get("suite") if isinstance(named, dict) else None
+    return Suite(str(name or folder.resolve().name), questions, parse_prompts(prompts))
 
 
 def _reference_file(folder: Path) -> Path | None:

@@ -54,6 +54,8 @@ class Suite:
     judge_prompts: Mapping[str, JudgePrompt] = field(default_factory=dict)
     # Whether this is MT-Bench itself, verified against its checksums.
     official: bool = False
+    # Whether it is MT-Bench with localbench's references in place of the wrong ones.
+    corrected: bool = False
 
     @cached_property
     def key(self) -> str:
@@ -62,6 +64,13 @@ class Suite:
     @property
     def categories(self) -> list[str]:
         return list(dict.fromkeys(question.category for question in self.questions))
+
+    def question(self, identifier: str) -> Question:
+        return self._by_id[identifier]
+
+    @cached_property
+    def _by_id(self) -> dict[str, Question]:
+        return {str(question.id): question for question in self.questions}
 
     def select(self, categories: Sequence[str] = (), limit: int | None = None) -> list[Question]:
         """One question from each category in turn, so that a larger limit only adds questions."""

@@ -10,6 +10,7 @@ from localbench.backends.requests import build_request, request_key
 from localbench.backends.session import Session
 from localbench.errors import LocalbenchError, TurnError
 from localbench.events import Emit, Progress
+from localbench.models.imported import is_imported
 from localbench.models.model import Model
 from localbench.store.database import Store
 from localbench.store.records import Stored
@@ -17,6 +18,7 @@ from localbench.workflows.concurrency import Breaker, for_each
 from localbench.workflows.settings import Conversation, Job
 
 MAX_TOKENS = 1024
+NOT_IMPORTED = "no answer: the imported files hold none, or an error"
 
 _FIRST_ANSWERS = 8
 
@@ -62,13 +64,16 @@ def _request(model: Model, conversation: Conversation, answers: Sequence[str]) -
 
 
 def stored_transcripts(job: Job, model: Model, store: Store) -> list[Transcript]:
-    transcripts = [Transcript(conversation, []) for conversation in job.conversations]
-    for transcript in transcripts:
-        while transcript.missing and (
-            found := store.find(request_key(model, transcript.next_request(model)))
-        ):
-            transcript.answers.append(found)
-    return transcripts
+    return [stored_transcript(conversation, model, store) for conversation in job.conversations]
+
+
+def stored_transcript(conversation: Conversation, model: Model, store: Store) -> Transcript:
+    transcript = Transcript(conversation, [])
+    while transcript.missing and (
+        found := store.find(request_key(model, transcript.next_request(model)))
+    ):
+        transcript.answers.append(found)
+    return transcript
 
 
 async def answer(
@@ -79,6 +84,11 @@ async def answer(
     for transcript in transcripts:
         for turn, stored in enumerate(transcript.answers, start=1):
             store.set_answer(evaluation, transcript.conversation.turn_id(turn), stored)
+        if transcript.missing and is_imported(model):
+            lacking = transcript.conversation.turn_id(len(transcript.answers) + 1)
+            store.set_answer(evaluation, lacking, NOT_IMPORTED)
+    if is_imported(model):
+        return
     _stop_if_lost_in_thought(model, transcripts)
     total, done = sum(transcript.missing for transcript in transcripts), 0
     written = 0

@@ -1,7 +1,8 @@
 """Having the judge grade every stored answer that it has not graded yet."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import dataclass, replace
+from functools import partial
 
 from localbench.backends.protocol import Backend, Reply, Request
 from localbench.backends.requests import request_key
@@ -19,7 +20,7 @@ from localbench.grading.judge import Judge
 from localbench.grading.verdicts import Verdict
 from localbench.models.model import Model
 from localbench.store.database import Store
-from localbench.store.records import Stored, TurnId
+from localbench.store.records import Stored
 from localbench.suites.suite import Question, Suite
 from localbench.workflows.answering import Transcript, stored_transcripts
 from localbench.workflows.concurrency import Breaker, for_each
@@ -57,26 +58,41 @@ class Usage:
 
 @dataclass(frozen=True)
 class Case:
-    """One answer to grade."""
+    """One question to the judge."""
 
-    turn: TurnId
-    answer: Stored
     request: Request
     key: str
+    # Files the judgment, or the reason why there is none, with the turn that it is for.
+    record: Callable[[Stored | str], None] = lambda _: None
+
+
+def case_of(judge: Judge, request: Request) -> Case:
+    return Case(request, digest(judge.mode, request_key(judge.model, request)))
 
 
 def cases(job: Job, judge: Judge, transcript: Transcript) -> Iterator[Case]:
-    conversation, texts = transcript.conversation, transcript.texts
-    for turn, answer in enumerate(transcript.answers, start=1):
-        request = judge.request(job.suite, conversation.question, texts[:turn])
-        key = digest(judge.mode, request_key(judge.model, request))
-        yield Case(conversation.turn_id(turn), answer, request, key)
+    """One for each answer."""
+    question, texts = transcript.conversation.question, transcript.texts
+    for turn in range(1, len(texts) + 1):
+        yield case_of(judge, judge.request(job.suite, question, texts[:turn]))
+
+
+def single_cases(job: Job, evaluations: Mapping[int, Model], store: Store) -> Iterator[Case]:
+    assert job.judge
+    transcripts = {n: stored_transcripts(job, model, store) for n, model in evaluations.items()}
+    # A question's cases stay together, so that a local judge finds their common start cached.
+    for index, conversation in enumerate(job.conversations):
+        for evaluation, own in transcripts.items():
+            graded = zip(own[index].answers, cases(job, job.judge, own[index]), strict=True)
+            for turn, (answer, case) in enumerate(graded, start=1):
+                record = partial(store.set_judgment, evaluation, conversation.turn_id(turn), answer)
+                yield replace(case, record=record)
 
 
 def standing_judgment(judge: Judge, case: Case, store: Store) -> Stored | None:
     """A server that gave no rating may give one next time; a local judge would repeat itself."""
     found = store.find(case.key)
-    unscored = found and found.verdict and found.verdict.score is None
+    unscored = found and found.verdict and found.verdict.reason
     return None if unscored and not judge.model.local else found
 
 
@@ -89,7 +105,8 @@ async def check_judge(judge: Judge, usage: Usage, emit: Emit) -> Judge:
                 emit(Notice(f"Checking the judge, {judge.model.name}"))
                 await session.prepare(judge.labels)
             elif not usage.spent:
-                request = judge.request(Suite("", ()), _TRIAL, [_TRIAL_ANSWER])
+                rival = ["Nine."] * judge.pairwise
+                request = judge.request(Suite("", ()), _TRIAL, [_TRIAL_ANSWER], rival)
                 backend = await session.load([request])
                 trouble = (await usage.grade(judge, backend, request))[1].reason
     except NoProbabilitiesError as error:
@@ -109,36 +126,30 @@ async def check_judge(judge: Judge, usage: Usage, emit: Emit) -> Judge:
 
 
 async def grade(
-    job: Job, evaluations: Mapping[int, Model], usage: Usage, store: Store, emit: Emit
+    judge: Judge, wanted: Iterable[Case], usage: Usage, store: Store, emit: Emit
 ) -> None:
-    judge = job.judge
-    assert judge
     other_mode = "direct" if judge.mode == "explain" else "explain"
     breaker = Breaker(
         f"the judge {judge.model.name}",
         f"The answers are stored; try another --judge, or --judge-mode {other_mode}.",
     )
     # By key, so that equal answers are graded once.
-    pending: dict[str, list[tuple[int, Case]]] = {}
-    transcripts = {n: stored_transcripts(job, model, store) for n, model in evaluations.items()}
-    # A question's cases stay together, so that a local judge finds their common start cached.
-    for index in range(len(job.conversations)):
-        for evaluation, own in transcripts.items():
-            for case in cases(job, judge, own[index]):
-                if found := standing_judgment(judge, case, store):
-                    store.set_judgment(evaluation, case.turn, case.answer, found)
-                    if found.verdict and found.verdict.score is not None:
-                        breaker.succeeded()
-                else:
-                    pending.setdefault(case.key, []).append((evaluation, case))
+    pending: dict[str, list[Case]] = {}
+    for case in wanted:
+        if found := standing_judgment(judge, case, store):
+            case.record(found)
+            if found.verdict and not found.verdict.reason:
+                breaker.succeeded()
+        else:
+            pending.setdefault(case.key, []).append(case)
     if not pending:
         return
     allowed = list(pending.values())[: None if usage.cap is None else usage.cap - usage.calls]
     done = 0
 
-    async def settle(group: list[tuple[int, Case]]) -> None:
+    async def settle(group: list[Case]) -> None:
         nonlocal done
-        first, failure = group[0][1], None
+        first, failure = group[0], None
         outcome: Stored | str
         try:
             reply, verdict = await usage.grade(judge, backend, first.request)
@@ -146,8 +157,8 @@ async def grade(
             failure = TurnError(verdict.reason) if verdict.reason else None
         except TurnError as error:
             outcome, failure = f"no judgment: {error}", error
-        for evaluation, case in group:
-            store.set_judgment(evaluation, case.turn, case.answer, outcome)
+        for case in group:
+            case.record(outcome)
         done += 1
         emit(Progress(task, done, len(allowed)))
         if failure:
@@ -157,7 +168,7 @@ async def grade(
 
     if allowed:
         async with Session(judge.model, emit) as session:
-            backend = await session.load([group[0][1].request for group in allowed])
+            backend = await session.load([group[0].request for group in allowed])
             emit(Progress(task := f"Judging with {judge.model.name}", 0, len(allowed)))
             await for_each(allowed, settle, judge.model.parallel)
     if left := len(pending) - len(allowed):

@@ -5,10 +5,12 @@ from dataclasses import dataclass
 
 from localbench.backends.protocol import Request
 from localbench.grading.judge import Judge
+from localbench.models.imported import is_imported
 from localbench.models.model import Model
 from localbench.store.database import Store
 from localbench.workflows.answering import Transcript, stored_transcripts
 from localbench.workflows.judging import cases, standing_judgment
+from localbench.workflows.pairing import games
 from localbench.workflows.settings import Job
 
 # For estimates: English takes about four characters a token, and chat answers a few hundred.
@@ -70,7 +72,7 @@ def make_plan(job: Job, store: Store) -> Plan:
 def _answering(model: Model, transcripts: Sequence[Transcript]) -> Work:
     calls = []
     for transcript in transcripts:
-        if transcript.missing:
+        if transcript.missing and not is_imported(model):
             request = transcript.next_request(model)
             prompt, typical = _length(request), min(_TYPICAL_ANSWER, request.max_tokens)
             calls.append((request, prompt, typical))
@@ -83,25 +85,37 @@ def _answering(model: Model, transcripts: Sequence[Transcript]) -> Work:
 def _judging(
     job: Job, judge: Judge, pairs: Sequence[tuple[Model, Sequence[Transcript]]], store: Store
 ) -> Work:
+    own = {model.name: [(model, x) for x in transcripts] for model, transcripts in pairs}
+    groups = [[x.name for x in pair] for pair in job.matchups] or [[name] for name in own]
     stored, pending, unanswered = 0, {}, []
-    for model, transcripts in pairs:
-        typical = min(_TYPICAL_ANSWER, model.options.max_tokens or _TYPICAL_ANSWER)
-        for transcript in transcripts:
-            for case in cases(job, judge, transcript):
-                if standing_judgment(judge, case, store):
-                    stored += 1
-                else:
-                    pending[case.key] = case.request
-            for guessed in range(1, transcript.missing + 1):
-                answers = transcript.texts + [" " * typical * _CHARACTERS_PER_TOKEN] * guessed
-                unanswered.append(
-                    judge.request(job.suite, transcript.conversation.question, answers)
-                )
+    for sides in (sides for names in groups for sides in zip(*map(own.__getitem__, names), strict=True)):
+        known = [transcript for _, transcript in sides]
+        ready = (
+            [case for _, _, case in games(job, judge, *known)]
+            if judge.pairwise
+            else cases(job, judge, known[0])
+        )
+        for case in ready:
+            if standing_judgment(judge, case, store):
+                stored += 1
+            else:
+                pending[case.key] = case.request
+        question, guessed = known[0].conversation.question, [_guess(*side) for side in sides]
+        for turn in range(min(len(x.answers) for x in known) + 1, min(map(len, guessed)) + 1):
+            texts = [answers[:turn] for answers in guessed]
+            unanswered += [judge.request(job.suite, question, *texts)] * len(sides)
     calls = [
         (request, _length(request), min(_TYPICAL_EXPLANATION, request.max_tokens))
         for request in (*pending.values(), *unanswered)
     ]
     return _work(judge.model, stored, calls)
+
+
+def _guess(model: Model, transcript: Transcript) -> list[str]:
+    """Its answers, with blanks of a typical length for those that are still to come."""
+    typical = min(_TYPICAL_ANSWER, model.options.max_tokens or _TYPICAL_ANSWER)
+    to_come = 0 if is_imported(model) else transcript.missing
+    return transcript.texts + [" " * typical * _CHARACTERS_PER_TOKEN] * to_come
 
 
 def _work(model: Model, stored: int, calls: Sequence[tuple[Request, int, int]]) -> Work:

@@ -4,18 +4,17 @@ import asyncio
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
 
+from localbench.analysis.pairwise import Contest
 from localbench.analysis.scores import Result
 from localbench.errors import LocalbenchError
 from localbench.events import Emit, Notice
-from localbench.files import digest
-from localbench.grading.judge import Judge
 from localbench.models.model import Model
-from localbench.models.options import ASKING_OPTIONS
-from localbench.models.presets import judge_caveat
 from localbench.store.database import Store, open_store
-from localbench.store.records import Evaluation, Participant
-from localbench.workflows.answering import MAX_TOKENS, answer, stored_transcripts
-from localbench.workflows.judging import Usage, cases, check_judge, grade
+from localbench.store.records import Matchup
+from localbench.workflows.answering import answer, stored_transcripts
+from localbench.workflows.judging import Usage, cases, check_judge, grade, single_cases
+from localbench.workflows.evaluations import evaluation_of, grader
+from localbench.workflows.pairing import pair_cases
 from localbench.workflows.plan import Plan, make_plan
 from localbench.workflows.settings import Job, Settings, resolve
 from localbench.workflows.show import load_result
@@ -27,18 +26,25 @@ class Outcome:
     usage: Usage
     # What ended some of the work early. The results count the turns that it left undone.
     errors: list[LocalbenchError]
+    contests: list[Contest]
+
+    @property
+    def exit_code(self) -> int:
+        complete = all(x.complete for x in self.results) and all(x.complete for x in self.contests)
+        return max((error.exit_code for error in self.errors), default=int(not complete))
 
 
 def dry_run(settings: Settings, emit: Emit) -> Plan:
-    job = resolve(settings, emit)
     with open_store(settings.results, create=False) as store:
+        job = resolve(settings, store, emit)
         if settings.rerun:
             store.ignore_stored_replies()
         return make_plan(job, store)
 
 
 def run(settings: Settings, emit: Emit, announce: Callable[[Plan], None]) -> Outcome:
-    job = resolve(settings, emit)
+    with open_store(settings.results, create=False) as store:
+        job = resolve(settings, store, emit)
     with open_store(settings.results, create=True) as store:
         return asyncio.run(_carry_out(job, settings, store, emit, announce))
 
@@ -56,10 +62,16 @@ async def _carry_out(
     if job.judge and plan.checks_judge:
         job = replace(job, judge=await check_judge(job.judge, usage, emit))
 
-    evaluations = {
-        store.begin(_evaluation(job, model, settings.seed), job.suite, job.turn_ids()): model
-        for model in job.models
-    }
+    grades = grader(job.judge) if job.judge and not job.matchups else None
+    records = {x.name: evaluation_of(job.suite, x, grades, settings.seed) for x in job.models}
+    evaluations = {store.begin(records[x.name], job.suite, job.turn_ids()): x for x in job.models}
+    matchups = {}
+    for models in job.matchups:
+        assert job.judge
+        one, other = (records[model.name] for model in models)
+        sides, limit = (one.model, other.model), max(one.max_tokens, other.max_tokens)
+        matchup = Matchup(job.suite.key, sides, grader(job.judge), limit, settings.seed)
+        matchups[store.matchups.begin(matchup, job.turn_ids())] = models
     errors: list[LocalbenchError] = []
     try:
         # Servers first: one that refuses us does so before any model has taken minutes to load.
@@ -74,7 +86,10 @@ async def _carry_out(
                 errors.append(error)
                 emit(Notice(f"{model.name} failed; going on without it.", warning=True))
         if job.judge:
-            await grade(job, evaluations, usage, store, emit)
+            wanted = (
+                pair_cases(job, matchups, store) if matchups else single_cases(job, evaluations, store)
+            )
+            await grade(job.judge, wanted, usage, store, emit)
     except LocalbenchError as error:
         errors.append(error)
 
@@ -84,38 +99,21 @@ async def _carry_out(
         load_result(store, stored[n], job.suite, [x for x in store.turns(n) if x.id in asked])
         for n in evaluations
     ]
-    return Outcome(results, usage, errors)
+    contests = [
+        Contest(
+            (one.name, other.name),
+            store.matchups.all()[number],
+            job.suite,
+            [pair for pair in store.matchups.pairs(number) if pair.id in asked],
+        )
+        for number, (one, other) in matchups.items()
+    ]
+    return Outcome(results, usage, errors, contests)
 
 
 def _stored_replies(job: Job, model: Model, store: Store) -> Iterator[int]:
     for transcript in stored_transcripts(job, model, store):
         yield from (stored.id for stored in transcript.answers)
-        for case in cases(job, job.judge, transcript) if job.judge else ():
+        for case in cases(job, job.judge, transcript) if job.judge and not job.matchups else ():
             if judgment := store.find(case.key):
                 yield judgment.id
-
-
-def _evaluation(job: Job, model: Model, seed: int) -> Evaluation:
-    max_tokens = model.options.max_tokens or MAX_TOKENS
-    options = model.options.changed(*ASKING_OPTIONS)
-    key = digest(model.fingerprint, options, max_tokens)
-    if not model.local:
-        options |= model.options.changed("engine_args")
-    answerer = Participant(
-        model.name, key, model.description, model.pinned, options, fingerprint=model.fingerprint
-    )
-    grader = _grader(job.judge) if job.judge else None
-    return Evaluation(job.suite.key, answerer, grader, max_tokens, seed)
-
-
-def _grader(judge: Judge) -> Participant:
-    model = judge.model
-    return Participant(
-        name=model.name,
-        key=judge.key,
-        description=model.description,
-        local=model.pinned,
-        options=model.options.changed(*(x for x in ASKING_OPTIONS if x != "system"), "max_tokens"),
-        mode=judge.mode,
-        caveat=judge_caveat(model.spec.target),
-    )

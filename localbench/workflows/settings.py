@@ -1,20 +1,23 @@
 """What the user asked for, and the job that it comes to."""
 
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
+from itertools import combinations
 from pathlib import Path
 from typing import Any
 
 from localbench.backends.registry import identify
-from localbench.errors import InputError, LocalbenchError
+from localbench.errors import InputError, LocalbenchError, suggest
 from localbench.events import Emit, Notice
 from localbench.grading.judge import Judge
 from localbench.grading.prompts import Mode, suite_prompt
 from localbench.models import hardware, presets
 from localbench.models.config import Config, load_config
+from localbench.models.imported import ENGINE, NO_ANSWERS, imported_model
 from localbench.models.model import Model, Spec
-from localbench.models.specs import parse_spec, with_distinct_names
-from localbench.store.records import TurnId
+from localbench.models.specs import is_local, parse_spec, with_distinct_names
+from localbench.store.database import Store
+from localbench.store.records import Import, TurnId
 from localbench.suites import catalog
 from localbench.suites.suite import Question, Suite
 
@@ -26,11 +29,16 @@ class Settings:
     """None leaves a setting to the config file, and then to its default."""
 
     models: Sequence[str] = ()
-    suite: str | None = None
+    suite: str | Suite | None = None
     judge: str | None = None
     judge_mode: Mode | None = None
     limit: int | None = None
     categories: Sequence[str] = ()
+    # The questions' positions in the suite, before the other two narrow them.
+    span: slice | None = None
+    # Compare the models in pairs: each with `baseline`, or without one, all with all.
+    pairwise: bool = False
+    baseline: str | None = None
     samples: int = 1
     seed: int = 0
     model_options: Mapping[str, Any] = field(default_factory=dict)
@@ -60,32 +68,51 @@ class Job:
     judge: Judge | None
     # Why this judge, where localbench chose it.
     judge_reason: str | None = None
+    matchups: Sequence[tuple[Model, Model]] = ()
 
     def turn_ids(self) -> Iterator[TurnId]:
         for conversation in self.conversations:
             yield from map(conversation.turn_id, range(1, len(conversation.question.turns) + 1))
 
 
-def resolve(settings: Settings, emit: Emit) -> Job:
+def resolve(settings: Settings, store: Store, emit: Emit) -> Job:
     config = load_config(settings.config)
-    suite = catalog.load_suite(settings.suite or config.suite or catalog.DEFAULT, emit)
-    questions = suite.select(settings.categories, settings.limit)
-    conversations = [
-        Conversation(question, sample, settings.seed + sample)
-        for sample in range(settings.samples)
-        for question in questions
-    ]
     named_judge = settings.judge or config.judge
-    names = settings.models or [x for x in config.models if x not in (named_judge, config.judge)]
+    names = [*settings.models] or [x for x in config.models if x not in (named_judge, config.judge)]
     if not names:
         raise InputError(
             "Name a model, as in `localbench run HuggingFaceTB/SmolLM2-135M-Instruct`, or list "
             "some under 'models' in models.yaml."
         )
+    if settings.baseline:
+        names = [*(name for name in names if name != settings.baseline), settings.baseline]
+    imports = {name: found for name in names if (found := _imports(name, config, store))}
+    suite = _suite(settings, config, next(iter(imports.values()), []), store, emit)
+    span = replace(suite, questions=suite.questions[settings.span or slice(None)])
+    if not (questions := span.select(settings.categories, settings.limit)):
+        raise InputError(f"That range holds none of the {len(suite.questions)} questions.")
+    conversations = [
+        Conversation(question, sample, settings.seed + sample)
+        for sample in range(settings.samples)
+        for question in questions
+    ]
     trust = settings.trust_remote_code
-    specs = [parse_spec(x, config, settings.model_options, trust_remote_code=trust) for x in names]
-    models = [_identify(spec, emit) for spec in with_distinct_names(specs)]
+    specs = [
+        _imported(imports[name], suite, store).spec
+        if name in imports
+        else parse_spec(name, config, settings.model_options, trust_remote_code=trust)
+        for name in names
+    ]
+    models = [
+        _imported(_imports(f"{ENGINE}:{spec.target}", config, store), suite, store)
+        if spec.engine == ENGINE
+        else _identify(spec, emit)
+        for spec in with_distinct_names(specs)
+    ]
+    matchups = _matchups(models, settings)
     if named_judge and named_judge.lower() == "none":
+        if matchups:
+            raise InputError("Comparing in pairs needs a judge. Name one with --judge.")
         return Job(suite, conversations, models, None)
 
     reason = None
@@ -94,10 +121,56 @@ def resolve(settings: Settings, emit: Emit) -> Job:
         judge_model = _identify(spec, emit)
     else:
         judge_model, reason = _preset_judge(settings, emit)
-    default_mode: Mode = "direct" if judge_model.local and not suite.official else "explain"
-    judge = Judge(judge_model, settings.judge_mode or config.judge_mode or default_mode)
-    _warn_of_unused_prompts(suite, questions, judge, emit)
-    return Job(suite, conversations, models, judge, reason)
+    is_mt_bench = suite.official or suite.corrected
+    default_mode: Mode = "direct" if judge_model.local and not is_mt_bench else "explain"
+    mode = settings.judge_mode or config.judge_mode or default_mode
+    judge = Judge(judge_model, mode, pairwise=bool(matchups))
+    if not is_mt_bench:
+        _warn_of_unused_prompts(suite, questions, judge, emit)
+    return Job(suite, conversations, models, judge, reason, matchups)
+
+
+def _imports(text: str, config: Config, store: Store) -> list[Import]:
+    """What was imported under this name, unless an entry or a path has it."""
+    name, known = text.removeprefix(f"{ENGINE}:"), store.imports()
+    found = [x for x in known if x.name == name]
+    if name != text and not found:
+        others = dict.fromkeys(x.name for x in known)
+        raise InputError(f"Nothing was imported as '{name}'. {suggest(name, others)}")
+    return [] if name == text and (text in config.models or is_local(text)) else found
+
+
+def _suite(
+    settings: Settings, config: Config, imports: Sequence[Import], store: Store, emit: Emit
+) -> Suite:
+    if isinstance(settings.suite, Suite):
+        return settings.suite
+    if imports and not settings.suite:
+        return store.suite(imports[0].suite_key)
+    return catalog.load_suite(settings.suite or config.suite or catalog.DEFAULT, emit)
+
+
+def _imported(imports: Sequence[Import], suite: Suite, store: Store) -> Model:
+    """The newest answers to these questions, whatever references they were imported with."""
+    asked, name = {question.turns for question in suite.questions}, imports[0].name
+    answered = [found for found in imports if found.content != NO_ANSWERS]
+    for found in sorted(answered, key=lambda found: found.suite_key != suite.key):
+        if any(x.turns in asked for x in store.suite(found.suite_key).questions):
+            return imported_model(name, found.content, found.max_tokens)
+    if answered:
+        own = store.suite(answered[0].suite_key).name
+        raise InputError(f"{name} answered {own}, not {suite.name}. Leave --suite out.")
+    raise InputError(f"Only judgments of {name} were imported. Import its answer file too.")
+
+
+def _matchups(models: Sequence[Model], settings: Settings) -> list[tuple[Model, Model]]:
+    if not (settings.pairwise or settings.baseline):
+        return []
+    if len(models) < 2:
+        raise InputError("Comparing in pairs needs two models or more. Name another.")
+    if settings.baseline:
+        return [(model, models[-1]) for model in models[:-1]]
+    return list(combinations(models, 2))
 
 
 def _identify(spec: Spec, emit: Emit) -> Model:
@@ -125,12 +198,12 @@ def _preset_judge(settings: Settings, emit: Emit) -> tuple[Model, str]:
 def _warn_of_unused_prompts(
     suite: Suite, questions: Sequence[Question], judge: Judge, emit: Emit
 ) -> None:
-    if not suite.judge_prompts or suite.official:
+    if not suite.judge_prompts:
         return
     if judge.mode == "direct":
         text = "are not used in direct mode. For them, add --judge-mode explain."
     elif any(
-        suite_prompt(suite, question, turn) is None
+        suite_prompt(suite, question, turn, pairwise=judge.pairwise) is None
         for question in questions
         for turn in range(1, len(question.turns) + 1)
     ):

@@ -1,45 +1,96 @@
 """`show`: stored results, with no model loaded and nothing fetched."""
 
-from collections import Counter
 from collections.abc import Sequence
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from functools import cache
 from pathlib import Path
+from typing import TypeVar
 
+from localbench.analysis.pairwise import Contest
 from localbench.analysis.scores import Result, summarize
 from localbench.backends.cost import best_known
 from localbench.errors import InputError, suggest
 from localbench.files import digest
 from localbench.models.specs import display_name
 from localbench.store.database import Store, open_store
-from localbench.store.records import Evaluation, Turn
-from localbench.suites.readers import read_suite
+from localbench.store.records import Evaluation, Matchup, Pair, Participant, Turn
+from localbench.suites.catalog import load_suite
 from localbench.suites.suite import Suite, category_name
 from localbench.workflows.settings import Settings
 
+T = TypeVar("T", Turn, Pair)
 
-def show(settings: Settings) -> list[Result]:
+
+@dataclass(frozen=True)
+class Shown:
+    results: list[Result]
+    contests: list[Contest]
+
+
+@dataclass(frozen=True)
+class Selection:
+    evaluations: dict[int, Evaluation]
+    matchups: dict[int, Matchup]
+    # By suite, name and build. The build that was run last keeps the name, and others are marked.
+    names: dict[tuple[str, str, str], str]
+
+    def name_of(self, model: Participant, record: Evaluation | Matchup) -> str:
+        return self.names[record.suite_key, model.name, _build(model, record)]
+
+
+def show(settings: Settings) -> Shown:
     """Everything stored, narrowed by those of the settings that are given."""
     with open_store(settings.results, create=False) as store:
-        stored = store.evaluations()
-        if not stored:
-            raise InputError(
-                f"There are no results in {settings.results}. Make some with `localbench run "
-                "MODEL`, or name another folder with --results."
-            )
-        suite_of = cache(store.suite)
-        results = []
-        for number, evaluation in _matching(stored, settings, store).items():
-            suite = suite_of(evaluation.suite_key)
-            known = [x for x in settings.categories if category_name(x) in suite.categories]
-            if settings.categories and not known:
-                continue
-            wanted = {str(question.id) for question in suite.select(known, settings.limit)}
-            if turns := [turn for turn in store.turns(number) if turn.id.question in wanted]:
-                results.append(load_result(store, evaluation, suite, _evenly_sampled(turns)))
-    if not results:
+        return read_results(store, settings)
+
+
+def read_results(store: Store, settings: Settings) -> Shown:
+    chosen, suite_of = select(store, settings), cache(store.suite)
+
+    def wanted(suite: Suite) -> set[str]:
+        known = [x for x in settings.categories if category_name(x) in suite.categories]
+        if settings.categories and not known:
+            return set()
+        return {str(question.id) for question in suite.select(known, settings.limit)}
+
+    results, contests = [], []
+    for number, evaluation in chosen.evaluations.items():
+        questions = wanted(suite := suite_of(evaluation.suite_key))
+        if turns := [turn for turn in store.turns(number) if turn.id.question in questions]:
+            result = load_result(store, evaluation, suite, _evenly_sampled(turns))
+            results.append(replace(result, name=chosen.name_of(evaluation.model, evaluation)))
+    for number, matchup in chosen.matchups.items():
+        questions = wanted(suite := suite_of(matchup.suite_key))
+        if pairs := [x for x in store.matchups.pairs(number) if x.id.question in questions]:
+            one, other = (chosen.name_of(model, matchup) for model in matchup.models)
+            contest = Contest((one, other), matchup, suite, _evenly_sampled(pairs))
+            contests.append(contest.swapped() if _is_named(one, settings.baseline) else contest)
+    if not (results or contests):
         raise InputError("No stored result fits all of those options. Try fewer of them.")
-    return _with_distinct_names([x for x in results if not _is_redundant(x, results)])
+    return Shown([x for x in results if not _is_redundant(x, results)], contests)
+
+
+def select(store: Store, settings: Settings) -> Selection:
+    evaluations, matchups = store.evaluations(), store.matchups.all()
+    records: list[Evaluation | Matchup] = [*evaluations.values(), *matchups.values()]
+    if not records:
+        raise InputError(
+            f"There are no results in {settings.results}. Make some with `localbench run "
+            "MODEL`, or name another folder with --results."
+        )
+    names: dict[tuple[str, str, str], str] = {}
+    newest: dict[tuple[str, str], str] = {}
+    for record in records:
+        for model in _models(record):
+            build = _build(model, record)
+            is_newest = newest.setdefault((record.suite_key, model.name), build) == build
+            names[record.suite_key, model.name, build] = model.name + f"#{build}" * (not is_newest)
+    kept = _matching(records, settings, store)
+    return Selection(
+        {number: x for number, x in evaluations.items() if x in kept},
+        {number: x for number, x in matchups.items() if x in kept},
+        names,
+    )
 
 
 def load_result(
@@ -50,39 +101,58 @@ def load_result(
     return replace(result, cost=best_known(store.costs(evaluation.model.fingerprint)))
 
 
-def _evenly_sampled(turns: Sequence[Turn]) -> list[Turn]:
+def _models(record: Evaluation | Matchup) -> Sequence[Participant]:
+    return record.models if isinstance(record, Matchup) else [record.model]
+
+
+def _build(model: Participant, record: Evaluation | Matchup) -> str:
+    return digest(model.key, record.seed)[:6]
+
+
+def _is_named(name: str, text: str | None) -> bool:
+    return bool(text) and name.partition("#")[0] in _spellings(text or "")
+
+
+def _evenly_sampled(turns: Sequence[T]) -> list[T]:
     """Only the samples that every question has, or those with more would weigh more."""
-    samples = Counter(turn.id.question for turn in turns if turn.id.turn == 1)
-    fewest = min(samples.values())
-    return [turn for turn in turns if turn.id.sample < fewest]
+    highest = {turn.id.question: turn.id.sample for turn in sorted(turns, key=lambda x: x.id)}
+    last = min(highest.values())
+    return [turn for turn in turns if turn.id.sample <= last]
 
 
 def _matching(
-    stored: dict[int, Evaluation], settings: Settings, store: Store
-) -> dict[int, Evaluation]:
+    stored: list[Evaluation | Matchup], settings: Settings, store: Store
+) -> list[Evaluation | Matchup]:
+    known = {model.name for record in stored for model in _models(record)}
+    if settings.baseline:
+        baseline = _stored_name(settings.baseline, known, "results")
+        stored = [x for x in stored if isinstance(x, Matchup)]
+        stored = [x for x in stored if baseline in (model.name for model in _models(x))]
     if settings.models:
-        known = {evaluation.model.name for evaluation in stored.values()}
         names = {_stored_name(text, known, "results") for text in settings.models}
-        stored = {n: x for n, x in stored.items() if x.model.name in names}
-    if settings.suite:
-        suites = {key: store.suite(key).name for key in {x.suite_key for x in stored.values()}}
-        name = settings.suite
+        stored = [x for x in stored if any(model.name in names for model in _models(x))]
+    if isinstance(name := settings.suite, str):
+        suites = {key: store.suite(key).name for key in {x.suite_key for x in stored}}
         if name not in suites.values() and Path(name).expanduser().exists():
-            name = read_suite(Path(name)).name
+            name = load_suite(name, lambda _: None).name
         name = _stored_name(name, set(suites.values()), "results on the suite")
-        stored = {n: x for n, x in stored.items() if suites[x.suite_key] == name}
+        stored = [x for x in stored if suites[x.suite_key] == name]
     if settings.judge:
-        judges = {n: x.judge.name if x.judge else "none" for n, x in stored.items()}
-        name = _stored_name(settings.judge, set(judges.values()), "grades by the judge")
-        stored = {n: x for n, x in stored.items() if judges[n] == name}
+        judges = [x.judge.name if x.judge else "none" for x in stored]
+        name = _stored_name(settings.judge, set(judges), "grades by the judge")
+        stored = [x for x, judge in zip(stored, judges, strict=True) if judge == name]
     if mode := settings.judge_mode:
-        stored = {n: x for n, x in stored.items() if x.judge and x.judge.mode == mode}
+        stored = [x for x in stored if x.judge and x.judge.mode == mode]
     return stored
+
+
+def _spellings(text: str) -> tuple[str, ...]:
+    return text, text.rpartition("#")[0], text.partition(":")[2], display_name(text)
 
 
 def _stored_name(text: str, known: set[str], what: str) -> str:
     """Takes a name as it is shown, or the spec that it was run by."""
-    for name in (text, text.rpartition("#")[0], text.partition(":")[2], display_name(text)):
+    for name in _spellings(text):
         if name in known:
             return name
     subject = f"{what} for" if what == "results" else what
@@ -98,14 +168,3 @@ def _is_redundant(result: Result, results: Sequence[Result]) -> bool:
         and other.answered >= result.answered
         for other in results
     )
-
-
-def _with_distinct_names(results: Sequence[Result]) -> list[Result]:
-    """The build that was run last keeps the name, and earlier ones are marked."""
-    newest: dict[tuple[str, str], str] = {}
-    renamed = []
-    for result in results:
-        build = digest(result.evaluation.model.key, result.evaluation.seed)[:6]
-        is_newest = newest.setdefault((result.name, result.suite.key), build) == build
-        renamed.append(result if is_newest else replace(result, name=f"{result.name}#{build}"))
-    return renamed

@@ -84,7 +84,7 @@ class Completion(BaseModel):
         )
 
     def label_probabilities(self, labels: Sequence[str]) -> dict[str, float]:
-        """At the first number of the answer, which is after any reasoning."""
+        """At the first number or letter of the answer, which is after any reasoning."""
         logprobs, answer = self.choices[0].logprobs, self.reply().text.strip()
         if not (logprobs and logprobs.content and logprobs.content[0].top_logprobs):
             raise NoProbabilitiesError("its server returns no logprobs")
@@ -93,7 +93,9 @@ class Completion(BaseModel):
         shares = dict.fromkeys(labels, 0.0)
         start = "".join(token.token for token in logprobs.content).rfind(answer)
         # A number in a sentence ("The 3 steps are") is no rating, and neither is the 1 of 10.
-        number = re.match(r"\W*(?:[^\W\d]+\W+)?(\d)(?![.,]?\d)(?=[\]*/.]|\s*$|\n)", answer)
+        label = r"\d" if labels[0].isdigit() else f"[{''.join(labels)}]"
+        lead = r"\W*(?:[^\W\d]{2,}\W+)?(?:Assistant )?"
+        number = re.match(rf"{lead}({label})(?![.,]?\d)(?=[\]*/.]|\s*$|\n)", answer)
         if start < 0 or not number:
             return shares
         offset = start + number.start(1)

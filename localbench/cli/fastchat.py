@@ -1,0 +1,286 @@
+"""FastChat's four scripts, with their flags."""
+
+import os
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any
+
+import click
+
+from localbench.cli import options
+from localbench.cli.options import POSITIVE, Command
+
+_FILE = click.Path(path_type=Path, dir_okay=False)
+
+
+class _Script(click.Command):
+    def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
+        """`--model-list a b` takes several values, as argparse's flags can."""
+        spread, listing = [], False
+        for word in args:
+            if listing and not word.startswith("--") and spread[-1] != "--model-list":
+                spread.append("--model-list")
+            listing = word == "--model-list" or (listing and not word.startswith("--"))
+            spread.append(word)
+        return super().parse_args(ctx, spread)
+
+
+def _together(*flags: Callable[[Any], Any]) -> Callable[[Command], Command]:
+    def apply(command: Command) -> Command:
+        for flag in reversed(flags):
+            command = flag(command)
+        return command
+
+    return apply
+
+
+_bench = click.option("--bench-name", default="mt_bench", help="The folder in data/.")
+_answering = _together(
+    _bench,
+    click.option("--question-begin", type=int, help="The first question's position, from 0."),
+    click.option("--question-end", type=int, help="The position after the last question."),
+    click.option("--answer-file", type=_FILE, help="In place of the one in model_answer/."),
+    click.option("--num-choices", type=POSITIVE, default=1, help="Answers to each question."),
+    options.assignments,
+    options.rerun,
+    options.results,
+)
+_judging = _together(
+    _bench,
+    click.option("--judge-model", default="gpt-4", help="A model of OpenAI's, or any spec."),
+    click.option("--baseline-model", default="gpt-3.5-turbo", help="For pairwise-baseline."),
+    click.option(
+        "--mode", type=click.Choice(["single", "pairwise-baseline", "pairwise-all"]), default="single"
+    ),
+    click.option("--model-list", multiple=True, metavar="NAME...", help="Only these models."),
+    options.as_json,
+)
+
+
+@click.group(short_help="FastChat's four scripts, with their flags.", context_settings={"show_default": True})
+def fastchat() -> None:
+    """Run in place of FastChat's llm_judge scripts, in the folder that holds data/.
+
+    They take the same flags and write the same files, and gain batching, resuming and any judge.
+
+    \b
+    Example:
+      localbench fastchat gen_judgment --model-list my-model --parallel 8
+    """
+
+
+@fastchat.command("gen_model_answer", cls=_Script)
+@click.option("--model-path", required=True, help="A folder, a Hub id, or any spec.")
+@click.option("--model-id", required=True, help="The name of its answer file.")
+@click.option("--max-new-token", type=POSITIVE, default=1024, help="Longest answer.")
+@click.option("--num-gpus-per-model", type=POSITIVE, default=1)
+@click.option("--num-gpus-total", type=POSITIVE, default=1)
+@click.option("--max-gpu-memory", metavar="SIZE", help="For the weights on each GPU, as in 20GiB.")
+@click.option("--dtype", type=click.Choice(["float32", "float16", "bfloat16"]))
+@click.option("--revision", help="A Hub commit, branch or tag.")
+@options.trust_remote_code
+@_answering
+def gen_model_answer(
+    *,
+    model_path: str,
+    model_id: str,
+    max_new_token: int,
+    num_gpus_per_model: int,
+    num_gpus_total: int,
+    max_gpu_memory: str | None,
+    dtype: str | None,
+    revision: str | None,
+    **flags: Any,
+) -> None:
+    """Have a local model answer.
+
+    \b
+    Example:
+      localbench fastchat gen_model_answer --model-path ./checkpoint --model-id my-model
+    """
+    gpus = range(num_gpus_per_model)
+    chosen: dict[str, Any] = {"max_tokens": max_new_token, "dtype": dtype, "revision": revision}
+    chosen["gpus"] = tuple(gpus) if num_gpus_per_model > 1 else None
+    if max_gpu_memory and num_gpus_per_model > 1:  # on one GPU, FastChat ignores it too
+        limits = {str(gpu): max_gpu_memory for gpu in gpus}
+        chosen["engine_args"] = {"device_map": "auto", "max_memory": limits}
+    if num_gpus_total > num_gpus_per_model:
+        click.echo(
+            f"Warning: one copy of the model answers, in batches, and leaves "
+            f"{num_gpus_total - num_gpus_per_model} of the {num_gpus_total} GPUs idle.",
+            err=True,
+        )
+    _answer(model_path, model_id, chosen, **flags)
+
+
+@fastchat.command("gen_api_answer", cls=_Script)
+@click.option("--model", default="gpt-3.5-turbo", help="The name that the server knows.")
+@click.option("--force-temperature", type=click.FloatRange(min=0))
+@click.option("--max-tokens", type=POSITIVE, default=1024, help="Longest answer.")
+@click.option("--parallel", type=POSITIVE, help="Requests at a time.")
+@click.option("--openai-api-base", metavar="URL")
+@_answering
+def gen_api_answer(
+    *,
+    model: str,
+    force_temperature: float | None,
+    max_tokens: int,
+    parallel: int | None,
+    openai_api_base: str | None,
+    **flags: Any,
+) -> None:
+    """Have a model on a server answer.
+
+    \b
+    Example:
+      localbench fastchat gen_api_answer --model my-model --openai-api-base http://localhost:8000/v1
+    """
+    spec, chosen = _served(model, openai_api_base)
+    chosen |= {"max_tokens": max_tokens, "temperature": force_temperature, "parallel": parallel}
+    _answer(spec, model, chosen, **flags)
+
+
+@fastchat.command("gen_judgment", cls=_Script)
+@_judging
+@click.option("--judge-file", type=_FILE, help="Judge prompts, in place of the bench's.")
+@click.option("--parallel", type=POSITIVE, help="Requests at a time.")
+@click.option("--first-n", type=POSITIVE, help="Only the first N questions.")
+@options.judge_mode
+@options.judge_assignments
+@options.rerun
+@options.results
+def gen_judgment(
+    *,
+    bench_name: str,
+    judge_model: str,
+    baseline_model: str,
+    mode: str,
+    model_list: tuple[str, ...],
+    judge_file: Path | None,
+    parallel: int | None,
+    first_n: int | None,
+    judge_mode: Any,
+    judge_assignments: tuple[str, ...],
+    as_json: bool,
+    **settings: Any,
+) -> None:
+    """Have a judge grade the answer files, or compare them in pairs.
+
+    \b
+    Example:
+      localbench fastchat gen_judgment --model-list my-model --judge-model ollama:qwen3:14b
+    """
+    from localbench.cli.output import conclude, remarks
+    from localbench.cli.plan import describe
+    from localbench.cli.progress import Reporter
+    from localbench.models.config import load_config, parse_assignments
+    from localbench.models.specs import is_local
+    from localbench.workflows import scripts
+    from localbench.workflows.settings import Settings
+
+    # A bare word is OpenAI's, as in FastChat. So is any name where a server of one's own is set.
+    is_spec = judge_model in load_config(None).models or is_local(judge_model)
+    is_spec |= judge_model.startswith(("openai:", "ollama:", "hf:", "vllm:", "gguf:"))
+    is_spec |= "/" in judge_model and not (_legacy_base() or os.environ.get("OPENAI_BASE_URL"))
+    spec, chosen = (judge_model, {}) if is_spec else _served(judge_model, None)
+    chosen |= {"parallel": parallel} if parallel else {}
+    with Reporter() as reporter:
+        asked = Settings(
+            models=model_list,
+            suite=scripts.load_bench(bench_name, judge_file, reporter),
+            judge=spec,
+            judge_mode=judge_mode or "explain",
+            judge_options=chosen | parse_assignments(judge_assignments, "--judge-set"),
+            span=slice(first_n),
+            pairwise=mode != "single",
+            baseline=baseline_model if mode == "pairwise-baseline" else None,
+            **settings,
+        )
+        receipt, outcome = scripts.write_judgments(
+            asked, bench_name, judge_model, reporter, lambda x: reporter.say("\n".join(describe(x)))
+        )
+    for remark in remarks(receipt):
+        reporter.say(remark)
+    conclude(outcome, reporter, "json" if as_json else "table")
+
+
+@fastchat.command("show_result", cls=_Script)
+@_judging
+@click.option("--input-file", type=_FILE, help="In place of the one in model_judgment/.")
+def show_result(
+    *,
+    bench_name: str,
+    judge_model: str,
+    baseline_model: str,
+    mode: str,
+    model_list: tuple[str, ...],
+    input_file: Path | None,
+    as_json: bool,
+) -> None:
+    """Print the scores or win rates in a judgment file.
+
+    \b
+    Example:
+      localbench fastchat show_result --mode pairwise-baseline --baseline-model my-base
+    """
+    from localbench.cli.output import print_results, remarks
+    from localbench.cli.progress import Reporter
+    from localbench.workflows import scripts
+
+    file = input_file or scripts.judgment_file(bench_name, judge_model, pairwise=mode != "single")
+    baseline = baseline_model if mode == "pairwise-baseline" else None
+    with Reporter() as reporter:
+        receipt, shown = scripts.read_judgments(file, bench_name, model_list, baseline, reporter)
+    for remark in remarks(receipt):
+        reporter.say(remark)
+    print_results(shown.results, shown.contests, "json" if as_json else "table")
+
+
+def _legacy_base() -> str | None:
+    """The variable that FastChat's version of the OpenAI client reads."""
+    return os.environ.get("OPENAI_API_BASE")
+
+
+def _served(name: str, base: str | None) -> tuple[str, dict[str, Any]]:
+    # Whoever set that variable meant their key for it. A URL in a flag gets none unasked.
+    if (legacy := _legacy_base()) and base in (None, legacy):
+        keyed = {"api_key_env": "OPENAI_API_KEY"} if os.environ.get("OPENAI_API_KEY") else {}
+        return f"openai:{name}@{legacy}", keyed
+    return f"openai:{name}" + f"@{base}" * bool(base), {}
+
+
+def _answer(
+    spec: str,
+    model_id: str,
+    chosen: dict[str, Any],
+    *,
+    bench_name: str,
+    question_begin: int | None,
+    question_end: int | None,
+    answer_file: Path | None,
+    num_choices: int,
+    assignments: tuple[str, ...],
+    **settings: Any,
+) -> None:
+    from localbench.cli.output import conclude
+    from localbench.cli.plan import describe
+    from localbench.cli.progress import Reporter
+    from localbench.models.config import parse_assignments
+    from localbench.workflows import scripts
+    from localbench.workflows.settings import Settings
+
+    given = {name: value for name, value in chosen.items() if value is not None}
+    file = answer_file or scripts.answer_file(bench_name, model_id)
+    with Reporter() as reporter:
+        asked = Settings(
+            models=[spec],
+            suite=scripts.load_bench(bench_name, None, reporter),
+            span=slice(question_begin, question_end),
+            samples=num_choices,
+            model_options=given | parse_assignments(assignments, "--set"),
+            **settings,
+        )
+        outcome = scripts.write_answers(
+            asked, model_id, file, reporter, lambda x: reporter.say("\n".join(describe(x)))
+        )
+    conclude(outcome, reporter, "table")

@@ -1,0 +1,1 @@
+"""FastChat's files: reading them into results, and writing results as them."""

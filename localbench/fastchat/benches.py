@@ -1,0 +1,48 @@
+"""Finding the files behind the paths that a user names, and the suite that they belong to."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+from localbench.errors import InputError
+from localbench.fastchat.rows import File, read_file, require_rows
+
+ANSWERS, JUDGMENTS, QUESTIONS = "model_answer", "model_judgment", "question.jsonl"
+
+
+@dataclass(frozen=True)
+class Bench:
+    # The folder with its questions, if it has any.
+    folder: Path | None
+    files: list[File]
+
+
+def find(paths: Sequence[Path]) -> list[Bench]:
+    found: dict[Path | None, dict[Path, File]] = {}
+    for given in paths:
+        path = given.expanduser().absolute()
+        if not path.exists():
+            raise InputError(f"There is no file or folder {given}. Check the path.")
+        files = [*map(read_file, _within(path))] if path.is_dir() else [require_rows(read_file(path))]
+        if not any(file.rows for file in files):
+            raise InputError(
+                f"{given} holds no answers or judgments. Give a bench folder with {ANSWERS} or "
+                f"{JUDGMENTS} in it, or single .jsonl files."
+            )
+        for file in files:
+            found.setdefault(_folder_of(file.path), {})[file.path] = file
+    return [Bench(folder, list(files.values())) for folder, files in found.items()]
+
+
+def _within(folder: Path) -> list[Path]:
+    """A bench, FastChat's `data` with its benches, or a folder of loose files."""
+    parts = [x for name in (ANSWERS, JUDGMENTS) for x in (folder / name, *folder.glob(f"*/{name}"))]
+    if files := [path for part in parts for path in sorted(part.rglob("*.jsonl"))]:
+        return files
+    loose = folder.rglob("*.jsonl") if folder.name in (ANSWERS, JUDGMENTS) else folder.glob("*.jsonl")
+    return sorted(x for x in loose if x.name not in (QUESTIONS, "judge_prompts.jsonl"))
+
+
+def _folder_of(file: Path) -> Path | None:
+    part = next((x for x in file.parents if x.name in (ANSWERS, JUDGMENTS)), file)
+    return part.parent if (part.parent / QUESTIONS).is_file() else None

@@ -1,0 +1,220 @@
+"""From rows to answers and grades that can be trusted, with an account of what was left out."""
+
+import math
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from contextlib import suppress
+from dataclasses import dataclass, field, replace
+from datetime import UTC, datetime
+from pathlib import Path
+from typing import Any
+
+from localbench.backends.protocol import Reply
+from localbench.backends.reasoning import split_reasoning
+from localbench.fastchat.benches import ANSWERS
+from localbench.fastchat.rows import (
+    AnswerRow,
+    File,
+    PairRow,
+    SingleRow,
+    TurnExtra,
+    is_failure,
+)
+from localbench.files import digest
+from localbench.grading.verdicts import HIGHEST, LOWEST, Verdict, Winner
+from localbench.store.records import Participant, TurnId
+from localbench.suites.suite import Suite
+
+_UNKNOWN_QUESTION = "for a question or turn that the suite does not have"
+_WINNERS: dict[str | None, Winner] = {"model_1": "A", "model_2": "B", "tie": "tie"}
+_SWAPPED: dict[Winner | None, Winner] = {"A": "B", "B": "A", "tie": "tie"}
+
+
+@dataclass(frozen=True)
+class Recorded:
+    """A reply from a file. A judge's comes with its prompt and verdict."""
+
+    reply: Reply
+    created: str | None
+    prompt: str = ""
+    verdict: Verdict | None = None
+
+
+@dataclass
+class Answers:
+    """One model's. A question that was asked and failed is in `samples` and not in `turns`."""
+
+    source: Path
+    turns: dict[TurnId, Recorded] = field(default_factory=dict)
+    # The number of choices for each question.
+    samples: dict[str, int] = field(default_factory=dict)
+    max_tokens: int | None = None
+
+
+@dataclass
+class Grades:
+    """One judge's, on one model or on a pair. A pair's turns have a game for each order."""
+
+    judge: Participant
+    names: tuple[str, ...]
+    turns: dict[TurnId, tuple[Recorded, ...]] = field(default_factory=dict)
+
+
+class Cleaned:
+    def __init__(self, files: Sequence[File], suite: Suite) -> None:
+        self.answers: dict[str, Answers] = {}
+        self.grades: dict[tuple[str, frozenset[str]], Grades] = {}
+        # Counts by (the model or file, the kind of row, why).
+        self.dropped: Counter[tuple[str, str, str]] = Counter()
+        self._turns = {str(question.id): len(question.turns) for question in suite.questions}
+        self._aliases: dict[str, set[str]] = {}
+        stems = Counter(x.path.stem for x in files if any(isinstance(r, AnswerRow) for r in x.rows))
+        for file in files:
+            if lines := file.unreadable:
+                why = f"not a row of answers or judgments, from line {lines[0]} on"
+                self.dropped[file.path.name, "line", why] += len(lines)
+            for row in file.rows:
+                if isinstance(row, AnswerRow):
+                    self._add_answers(file.path, row, shares_stem=stems[file.path.stem] > 1)
+        for file in files:
+            for row in file.rows:
+                if not isinstance(row, AnswerRow):
+                    self._add_grades(file.path, row)
+
+    def _add_answers(self, path: Path, row: AnswerRow, *, shares_stem: bool) -> None:
+        # Judgments name a model by its file, or in some forks by its path or its `model_id`.
+        root = next((x for x in path.parents if x.name == ANSWERS), path.parent)
+        within = path.relative_to(root).with_suffix("").as_posix()
+        name = row.localbench.name or path.stem
+        if shares_stem and not row.localbench.name:
+            name = within if "/" in within else f"{root.parent.name}/{within}"
+        for alias in filter(None, (path.stem, within, row.model_id)):
+            self._aliases.setdefault(alias, set()).add(name)
+        question = row.question_id
+        if question not in self._turns:
+            self.dropped[name, "answer row", _UNKNOWN_QUESTION] += 1
+            return
+        answers = self.answers.setdefault(name, Answers(path, max_tokens=row.localbench.max_tokens))
+        turns = dict(self._answered(row))
+        if question in answers.samples:
+            # The last one counts, as in FastChat, whose judge saw that one.
+            self.dropped[name, "answer row", "repeated later in the file"] += 1
+            answers.turns = {k: v for k, v in answers.turns.items() if k.question != question}
+        answers.turns |= turns
+        answers.samples[question] = max(1, len(row.choices))
+        given = sum(len(choice.turns[: self._turns[question]]) for choice in row.choices)
+        if failed := given - len(turns):
+            self.dropped[name, "answer", "a recorded error, or a turn after one"] += failed
+        if extra := sum(len(choice.turns) for choice in row.choices) - given:
+            self.dropped[name, "answer", _UNKNOWN_QUESTION] += extra
+
+    def _answered(self, row: AnswerRow) -> Iterator[tuple[TurnId, Recorded]]:
+        for sample, choice in enumerate(row.choices):
+            extras = _at(row.localbench.turns or [], sample)
+            for turn, text in enumerate(choice.turns[: self._turns[row.question_id]], start=1):
+                extra = _at(extras or [], turn - 1)
+                if text is None or (is_failure(text) and not extra):
+                    break
+                recorded = Recorded(_answer(text, extra), _time(row.tstamp))
+                yield TurnId(row.question_id, sample, turn), recorded
+
+    def _add_grades(self, path: Path, row: SingleRow | PairRow) -> None:
+        written = [row.model] if isinstance(row, SingleRow) else [row.model_1, row.model_2]
+        own = row.localbench.names
+        names = tuple(own if len(own) == len(written) else map(self._name_of, written))
+        subject, judge = " against ".join(names), _judge(path, row)
+        if row.turn_number > self._turns.get(row.question_id, 0):
+            self.dropped[subject, "judgment", _UNKNOWN_QUESTION] += 1
+            return
+        if len(set(names)) < len(names):
+            self.dropped[subject, "judgment", "of a model against itself"] += 1
+            return
+        grades = self.grades.setdefault((judge.key, frozenset(names)), Grades(judge, names))
+        subject = " against ".join(grades.names)
+        found = list(_singles(row)) if isinstance(row, SingleRow) else [_games(row)]
+        for sample, games in enumerate(found, start=row.localbench.choice):
+            turn = TurnId(row.question_id, sample, row.turn_number)
+            games = games if names == grades.names else games[::-1]
+            if earlier := grades.turns.get(turn):
+                why = "repeats of a turn, whose last valid judgment counts"
+                self.dropped[subject, "judgment", why] += 1
+                if _valid(earlier) and not _valid(games):
+                    continue
+            grades.turns[turn] = games
+
+    def _name_of(self, written: str) -> str:
+        if written in self.answers:
+            return written
+        for alias in (written, written.replace("/", "__"), written.replace("/", "_")):
+            if len(names := self._aliases.get(alias, ())) == 1:
+                return next(iter(names))
+        return written
+
+
+def _valid(games: Sequence[Recorded]) -> bool:
+    return not any(game.verdict and game.verdict.reason for game in games)
+
+
+def _answer(text: str, extra: TurnExtra | None) -> Reply:
+    if extra:
+        return Reply(text, extra.cut_off, extra.reasoning)
+    reasoning, answer = split_reasoning(text)
+    return Reply(answer, cut_off=bool(reasoning and not answer), reasoning=reasoning)
+
+
+def _judge(path: Path, row: SingleRow | PairRow) -> Participant:
+    extra = row.localbench
+    name = _at(row.judge, 0) or path.stem.rpartition("_")[0] or path.stem
+    key = digest("recorded", extra.judge_key or name)
+    return Participant(
+        name, key, f"{name}, as recorded", False, {}, extra.mode, extra.caveat, imported=True
+    )
+
+
+def _singles(row: SingleRow) -> Iterator[tuple[Recorded]]:
+    for index, score in enumerate(row.score):
+        text, prompt = _at(row.judgment, index), _at(row.user_prompt, index)
+        yield (_judgment(row, 0, text, prompt, _verdict(score)),)
+
+
+def _games(row: PairRow) -> tuple[Recorded, Recorded]:
+    """Each game's winner is given as its judge saw the pair, in which the second is swapped."""
+    first, second = _WINNERS.get(row.g1_winner), _SWAPPED.get(_WINNERS.get(row.g2_winner))
+    one, two = (
+        Verdict(None, winner=winner) if winner else Verdict(None, "recorded as an error")
+        for winner in (first, second)
+    )
+    return (
+        _judgment(row, 0, row.g1_judgment, row.g1_user_prompt, one),
+        _judgment(row, 1, row.g2_judgment, row.g2_user_prompt, two),
+    )
+
+
+def _judgment(
+    row: SingleRow | PairRow, game: int, text: str | None, prompt: str | None, verdict: Verdict
+) -> Recorded:
+    extra = row.localbench
+    reply = Reply(text or "", reasoning=_at(extra.reasoning, game) or "")
+    reply = replace(reply, probabilities=_at(extra.probabilities, game) or {})
+    return Recorded(reply, _time(row.tstamp), prompt or "", verdict)
+
+
+def _verdict(score: Any) -> Verdict:
+    number = math.nan
+    with suppress(TypeError, ValueError, OverflowError):
+        number = math.nan if isinstance(score, bool) else float(score)
+    if LOWEST <= number <= HIGHEST:
+        return Verdict(number)
+    if number == -1 or math.isnan(number):
+        return Verdict(None, "recorded as failed")
+    return Verdict(None, "the recorded score is not from 1 to 10")
+
+
+def _time(stamp: Any) -> str | None:
+    with suppress(TypeError, ValueError, OverflowError, OSError):
+        return datetime.fromtimestamp(float(stamp), UTC).isoformat()
+    return None
+
+
+def _at(values: Sequence[Any], index: int) -> Any:
+    return values[index] if index < len(values) else None

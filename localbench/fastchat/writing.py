@@ -1,0 +1,150 @@
+"""Results as the rows of FastChat's files."""
+
+import json
+import re
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from datetime import datetime
+from typing import Any
+
+from localbench.fastchat.rows import FAILED
+from localbench.files import digest
+from localbench.grading.prompts import prompt_name
+from localbench.store.database import Store
+from localbench.store.records import Evaluation, Matchup, Pair, Participant, Stored, Turn, TurnId
+from localbench.suites.readers import NAME_FILE
+from localbench.suites.suite import Question, Suite
+
+Json = dict[str, Any]
+
+
+def file_stem(name: str) -> str:
+    """A name that stays inside its folder, on any system."""
+    stem = re.sub(r'[<>:"\\|?*\x00-\x1f]', "-", name.replace("/", "__")).strip(". ")
+    return stem[:150] or "model"
+
+
+def as_lines(rows: Iterable[Json]) -> bytes:
+    return "".join(json.dumps(row) + "\n" for row in rows).encode()
+
+
+def suite_files(suite: Suite) -> dict[str, bytes]:
+    files = {
+        NAME_FILE: json.dumps({"suite": suite.name}).encode() + b"\n",
+        "question.jsonl": as_lines(map(_question, suite.questions)),
+    }
+    references = [
+        {"question_id": x.id, "model_id": "gpt-4", "choices": [{"index": 0, "turns": x.references}]}
+        for x in suite.questions
+        if x.references
+    ]
+    prompts = [
+        {"name": name, "type": "pairwise" if name.startswith("pair") else "single", **vars(prompt)}
+        | {"output_format": "[[A]]" if name.startswith("pair") else "[[rating]]"}
+        for name, prompt in suite.judge_prompts.items()
+    ]
+    # FastChat looks for the references under its default judge's name.
+    optional = {"reference_answer/gpt-4.jsonl": references, "judge_prompts.jsonl": prompts}
+    return files | {name: as_lines(rows) for name, rows in optional.items() if rows}
+
+
+def _question(question: Question) -> Json:
+    row: Json = {"question_id": question.id, "category": question.category, "turns": question.turns}
+    if question.required_temperature is not None:
+        row["required_temperature"] = question.required_temperature
+    return row
+
+
+def answer_rows(
+    name: str, evaluation: Evaluation, suite: Suite, answers: Mapping[TurnId, Stored | None]
+) -> Iterator[Json]:
+    """`answers` has None for a turn that was asked for and has no answer."""
+    samples = {turn.question: turn.sample + 1 for turn in sorted(answers)}
+    for question in suite.questions:
+        numbers = range(1, len(question.turns) + 1)
+        choices = [
+            [answers.get(TurnId(str(question.id), sample, turn)) for turn in numbers]
+            for sample in range(samples.get(str(question.id), 0))
+        ]
+        if not choices:
+            continue
+        texts = [[x.reply.text if x else FAILED for x in choice] for choice in choices]
+        extras = [
+            [{"reasoning": x.reply.reasoning, "cut_off": x.reply.cut_off} for x in choice if x]
+            for choice in choices
+        ]
+        yield {
+            "question_id": question.id,
+            "answer_id": digest(name, question.id, texts)[:22],
+            "model_id": name,
+            "choices": [{"index": index, "turns": turns} for index, turns in enumerate(texts)],
+            "tstamp": _stamp(choices[0][0]),
+            "localbench": {"name": name, "max_tokens": evaluation.max_tokens, "turns": extras},
+        }
+
+
+def single_rows(
+    name: str, stem: str, judge: Participant, suite: Suite, turns: Sequence[Turn], store: Store
+) -> Iterator[Json]:
+    """A row for each choice, since FastChat's own reader takes no list of scores."""
+    for turn in turns:
+        if turn.judgment or (turn.answer and turn.error):
+            yield _judgment(judge, suite, turn.id, [name], [turn.judgment]) | {
+                "model": stem,
+                "user_prompt": _prompt(turn.judgment, store),
+                "judgment": turn.judgment.reply.text if turn.judgment else FAILED,
+                "score": -1 if turn.score is None else turn.score,
+            }
+
+
+def pair_rows(
+    names: Sequence[str],
+    stems: Sequence[str],
+    matchup: Matchup,
+    suite: Suite,
+    pairs: Sequence[Pair],
+    store: Store,
+) -> Iterator[Json]:
+    for pair in pairs:
+        if not (any(pair.games) or pair.error):
+            continue
+        row = _judgment(matchup.judge, suite, pair.id, names, pair.games)
+        row |= {"model_1": stems[0], "model_2": stems[1]}
+        for number, (game, outcome) in enumerate(zip(pair.games, pair.outcomes, strict=True), 1):
+            winners = {"win": "model_1", "loss": "model_2", "tie": "tie", None: "error"}
+            row[f"g{number}_winner"] = winners[outcome]
+            row[f"g{number}_user_prompt"] = _prompt(game, store)
+            row[f"g{number}_judgment"] = game.reply.text if game else FAILED
+        yield row
+
+
+def _judgment(
+    judge: Participant,
+    suite: Suite,
+    turn: TurnId,
+    names: Sequence[str],
+    games: Sequence[Stored | None],
+) -> Json:
+    question = suite.question(turn.question)
+    return {
+        "question_id": question.id,
+        "judge": [judge.name, prompt_name(question, turn.turn, pairwise=len(games) > 1)],
+        "turn": turn.turn,
+        "tstamp": _stamp(games[0]),
+        "localbench": {
+            "names": names,
+            "judge_key": None if judge.key == digest("recorded", judge.name) else judge.key,
+            "mode": judge.mode,
+            "caveat": judge.caveat,
+            "choice": turn.sample,
+            "reasoning": [game.reply.reasoning if game else "" for game in games],
+            "probabilities": [dict(game.reply.probabilities) if game else {} for game in games],
+        },
+    }
+
+
+def _prompt(judgment: Stored | None, store: Store) -> str:
+    return store.request(judgment).messages[-1].content if judgment else ""
+
+
+def _stamp(stored: Stored | None) -> float | None:
+    return datetime.fromisoformat(stored.created).timestamp() if stored and stored.created else None

@@ -1,0 +1,44 @@
+"""Records as the text of the store's columns, and back."""
+
+import json
+from collections.abc import Sequence
+from dataclasses import asdict
+from datetime import UTC, datetime
+from functools import cache
+from typing import Any, TypeVar
+
+from pydantic import TypeAdapter
+
+from localbench.backends.protocol import Reply
+from localbench.grading.verdicts import Verdict
+from localbench.store.records import Stored
+
+T = TypeVar("T")
+
+# The columns that `stored_from` reads, of the replies table under some name.
+STORED = "{0}.id, {0}.reply, {0}.created, {0}.setup_id, {0}.verdict"
+
+
+def stored_from(row: Sequence[Any]) -> Stored | None:
+    number, reply, created, setup, verdict = row
+    if number is None:
+        return None
+    return Stored(number, load(Reply, reply), created, setup, verdict and load(Verdict, verdict))
+
+
+def now() -> str:
+    return datetime.now(UTC).isoformat()
+
+
+def dump(record: Any) -> str:
+    return json.dumps(asdict(record))
+
+
+def load(kind: type[T], text: str) -> T:
+    record: T = _adapter(kind).validate_python(json.loads(text))  # type: ignore[arg-type]
+    return record
+
+
+@cache
+def _adapter(kind: type[Any]) -> TypeAdapter[Any]:
+    return TypeAdapter(kind)

@@ -1,0 +1,75 @@
+"""Pairwise results in the store: two models under one judge, and their games turn by turn."""
+
+import sqlite3
+from collections.abc import Iterable, Sequence
+from dataclasses import astuple
+
+from localbench.files import digest
+from localbench.store.encoding import STORED, dump, load, now, stored_from
+from localbench.store.records import Matchup, Pair, Stored, TurnId
+from localbench.store.schema import transaction
+
+_THE_PAIR = "matchup_id = ? AND question = ? AND sample = ? AND turn = ?"
+
+
+class Matchups:
+    def __init__(self, connection: sqlite3.Connection) -> None:
+        self._db = connection
+
+    def begin(self, matchup: Matchup, turns: Iterable[TurnId]) -> int:
+        """Note the turns that are asked for. The same two in the other order are the same matchup."""
+        sides = sorted((model.name, model.key) for model in matchup.models)
+        key = digest(matchup.suite_key, sides, matchup.judge.key, matchup.seed)
+        with transaction(self._db):
+            query = "SELECT id, matchup FROM matchups WHERE key = ?"
+            found = self._db.execute(query, (key,)).fetchone()
+            if found and load(Matchup, found[1]).models[0].name != matchup.models[0].name:
+                self._db.execute(
+                    "UPDATE pairs SET game_1 = game_2, game_2 = game_1, answer_1 = answer_2, "
+                    "answer_2 = answer_1 WHERE matchup_id = ?",
+                    (found[0],),
+                )
+            self._db.execute(
+                "INSERT INTO matchups (key, matchup, last_run) VALUES (?, ?, ?) ON CONFLICT (key) "
+                "DO UPDATE SET matchup = excluded.matchup, last_run = excluded.last_run",
+                (key, dump(matchup), now()),
+            )
+            number: int = self._db.execute(query, (key,)).fetchone()[0]
+            self._db.executemany(
+                "INSERT OR IGNORE INTO pairs (matchup_id, question, sample, turn) "
+                "VALUES (?, ?, ?, ?)",
+                [(number, *astuple(turn)) for turn in turns],
+            )
+        return number
+
+    def set_pair(self, matchup: int, pair: Pair, answers: Sequence[Stored | None]) -> None:
+        ids = [found and found.id for found in (*answers, *pair.games)]
+        self._db.execute(
+            "UPDATE pairs SET answer_1 = ?, answer_2 = ?, game_1 = ?, game_2 = ?, error = ? "
+            f"WHERE {_THE_PAIR}",
+            (*ids, pair.error, matchup, *astuple(pair.id)),
+        )
+
+    def all(self) -> dict[int, Matchup]:
+        """The one that was run last comes first."""
+        rows = self._db.execute("SELECT id, matchup FROM matchups ORDER BY last_run DESC")
+        return {number: load(Matchup, text) for number, text in rows}
+
+    def pairs(self, matchup: int) -> list[Pair]:
+        """A game on an answer that has since been replaced counts as not played."""
+        fresh = "NOT EXISTS (SELECT 1 FROM replies WHERE id IN (answer_1, answer_2) AND retired)"
+        rows = self._db.execute(
+            f"SELECT question, sample, turn, error, {STORED.format('a')}, {STORED.format('b')} "
+            f"FROM pairs LEFT JOIN replies a ON a.id = game_1 AND {fresh} "
+            f"LEFT JOIN replies b ON b.id = game_2 AND {fresh} "
+            "WHERE matchup_id = ? ORDER BY pairs.rowid",
+            (matchup,),
+        )
+        return [
+            Pair(TurnId(*row[:3]), (stored_from(row[4:9]), stored_from(row[9:])), row[3])
+            for row in rows
+        ]
+
+    def remove(self, matchup: int) -> None:
+        self._db.execute("DELETE FROM pairs WHERE matchup_id = ?", (matchup,))
+        self._db.execute("DELETE FROM matchups WHERE id = ?", (matchup,))

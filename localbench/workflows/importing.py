@@ -1,0 +1,227 @@
+"""`import`: FastChat's answers and judgments become results like any others."""
+
+from collections import Counter
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import asdict, dataclass
+from pathlib import Path
+
+from localbench.backends.protocol import Message, Request
+from localbench.backends.requests import request_key
+from localbench.errors import InputError
+from localbench.events import Emit
+from localbench.fastchat import benches
+from localbench.fastchat.cleaning import Answers, Cleaned, Grades, Recorded
+from localbench.files import digest
+from localbench.models.imported import NO_ANSWERS, imported_model
+from localbench.models.model import Model
+from localbench.store.database import Store, open_store
+from localbench.store.records import Import, Matchup, Pair, Participant, Stored, TurnId
+from localbench.suites import catalog, mt_bench
+from localbench.suites.suite import Suite
+from localbench.workflows.answering import NOT_IMPORTED, Transcript, stored_transcript
+from localbench.workflows.evaluations import evaluation_of
+from localbench.workflows.settings import Conversation
+
+_SETUP = {"engine": "imported"}
+
+
+@dataclass(frozen=True)
+class Remark:
+    """About `count` rows, answers or judgments of one model, pair or file."""
+
+    subject: str
+    count: int
+    noun: str
+    reason: str
+
+
+@dataclass(frozen=True)
+class Receipt:
+    suite: str
+    # Counts by the model, or the pair, and for judgments by the judge.
+    answers: Mapping[str, int]
+    judgments: Mapping[str, Mapping[str, int]]
+    dropped: Sequence[Remark]
+    # Kept, but worth a look.
+    doubts: Sequence[Remark]
+    new: int
+
+
+def import_paths(
+    paths: Sequence[Path], suite: str | None, results: Path, emit: Emit
+) -> list[Receipt]:
+    """All of it or, if anything is refused, none."""
+    found = []
+    for bench in benches.find(paths):
+        chosen = catalog.load_suite(suite or str(bench.folder or mt_bench.NAME), emit)
+        found.append((bench, chosen))
+    with open_store(results, create=True) as store, store.all_or_nothing():
+        return [import_bench(bench, chosen, store) for bench, chosen in found]
+
+
+def import_bench(bench: benches.Bench, suite: Suite, store: Store) -> Receipt:
+    cleaned = Cleaned(bench.files, suite)
+    if not (cleaned.answers or cleaned.grades):
+        raise InputError(
+            f"No row of {bench.files[0].path} is for a question of {suite.name}. Name the "
+            "questions that were asked with --suite."
+        )
+    importer, before = _Importer(suite, store, cleaned.dropped), store.reply_count()
+    for name, answers in cleaned.answers.items():
+        importer.add_answers(name, answers)
+    judgments: dict[str, dict[str, int]] = {}
+    for grades in cleaned.grades.values():
+        kept = importer.add_grades(grades)
+        judgments.setdefault(" against ".join(grades.names), {})[grades.judge.name] = kept
+    return Receipt(
+        suite=suite.name,
+        answers={name: len(answers.turns) for name, answers in cleaned.answers.items()},
+        judgments=judgments,
+        dropped=_remarks(cleaned.dropped),
+        doubts=_remarks(importer.doubts),
+        new=store.reply_count() - before,
+    )
+
+
+def _remarks(counts: Counter[tuple[str, str, str]]) -> list[Remark]:
+    return [Remark(subject, n, noun, why) for (subject, noun, why), n in counts.items() if n]
+
+
+class _Importer:
+    def __init__(self, suite: Suite, store: Store, dropped: Counter[tuple[str, str, str]]) -> None:
+        self._suite, self._store, self._dropped = suite, store, dropped
+        self.doubts: Counter[tuple[str, str, str]] = Counter()
+
+    def add_answers(self, name: str, answers: Answers) -> None:
+        store, earlier = self._store, self._store.imported(name, self._suite.key)
+        texts = [(*vars(turn).values(), asdict(x.reply)) for turn, x in sorted(answers.turns.items())]
+        found = Import(name, self._suite.key, digest(texts, answers.samples), answers.max_tokens)
+        store.add_import(found)
+        model = _model(found)
+        asked = [
+            turn
+            for question, samples in answers.samples.items()
+            for turn in self._turns_of(question, range(samples))
+        ]
+        evaluation = store.begin(evaluation_of(self._suite, model, None, 0), self._suite, asked)
+        for turn in asked:
+            outcome: Stored | str = NOT_IMPORTED
+            if recorded := answers.turns.get(turn):
+                transcript = self._transcript(model, turn)
+                request = Transcript(
+                    transcript.conversation, transcript.answers[: turn.turn - 1]
+                ).next_request(model)
+                outcome = self._add(request_key(model, request), request, recorded)
+            store.set_answer(evaluation, turn, outcome)
+        empty = sum(x.reply.cut_off and not x.reply.text for x in answers.turns.values())
+        self.doubts[name, "answer", "never got past their reasoning, and count as empty"] += empty
+        if earlier and earlier.content == NO_ANSWERS:
+            self._adopt_grades(_model(earlier))
+
+    def add_grades(self, grades: Grades) -> int:
+        """Returns the number of valid ones."""
+        suite, store, subject = self._suite, self._store, " against ".join(grades.names)
+        models = [self._known(name) for name in grades.names]
+        first = evaluation_of(suite, models[0], grades.judge, 0)
+        if len(models) == 1:
+            number = store.begin(first, suite, asked := self._asked(models[0], grades))
+            for turn in asked if self._has_answers(models[0]) else ():
+                store.set_answer(number, turn, self._answer(models[0], turn) or NOT_IMPORTED)
+        else:
+            sides = (first.model, evaluation_of(suite, models[1], None, 0).model)
+            store.add_suite(suite)
+            matchup = Matchup(suite.key, sides, grades.judge, first.max_tokens, 0)
+            number = store.matchups.begin(matchup, grades.turns)
+        valid = 0
+        for turn, games in grades.turns.items():
+            answers = [self._answer(model, turn) for model in models]
+            if any(self._has_answers(x) and not y for x, y in zip(models, answers, strict=True)):
+                self._dropped[subject, "judgment", "of an answer that failed or is missing"] += 1
+                continue
+            stored = [self._add_judgment(grades.judge, turn, game) for game in games]
+            if len(models) == 1:
+                store.set_judgment(number, turn, answers[0], stored[0])
+            else:
+                store.matchups.set_pair(number, Pair(turn, (stored[0], stored[1])), answers)
+            reason = next((x.verdict.reason for x in games if x.verdict and x.verdict.reason), None)
+            valid += not reason
+            self._dropped[subject, "verdict", reason or ""] += bool(reason)
+            why = "whose prompt does not hold the imported answer, so they may grade an older one"
+            self.doubts[subject, "judgment", why] += _is_stale(games[0], answers)
+        return valid
+
+    def _adopt_grades(self, placeholder: Model) -> None:
+        """Judgments that were imported before their answers now get them."""
+        store, key = self._store, evaluation_of(self._suite, placeholder, None, 0).model.key
+
+        def is_waiting(model: Participant) -> bool:
+            return (model.name, model.key) == (placeholder.name, key)
+
+        for number, old in store.evaluations().items():
+            if old.judge and old.suite_key == self._suite.key and is_waiting(old.model):
+                turns = {x.id: (self._recorded(x.judgment),) for x in store.turns(number) if x.judgment}
+                store.remove(number)
+                self.add_grades(Grades(old.judge, (old.model.name,), dict(turns)))
+        for number, matchup in store.matchups.all().items():
+            if matchup.suite_key == self._suite.key and any(map(is_waiting, matchup.models)):
+                games = {
+                    pair.id: tuple(self._recorded(game) for game in pair.games if game)
+                    for pair in store.matchups.pairs(number)
+                    if all(pair.games)
+                }
+                store.matchups.remove(number)
+                self.add_grades(Grades(matchup.judge, tuple(x.name for x in matchup.models), games))
+
+    def _asked(self, model: Model, grades: Grades) -> list[TurnId]:
+        """Whole questions, answered or judged. FastChat's own judge sees only the first choice."""
+        samples = range(1 + max(turn.sample for turn in grades.turns))
+        judged = {turn.question for turn in grades.turns}
+        return [
+            turn
+            for question in map(str, (x.id for x in self._suite.questions))
+            if question in judged or self._answer(model, TurnId(question, 0, 1))
+            for turn in self._turns_of(question, samples)
+        ]
+
+    def _known(self, name: str) -> Model:
+        if not (found := self._store.imported(name, self._suite.key)):
+            self._store.add_import(found := Import(name, self._suite.key, NO_ANSWERS, None))
+        return _model(found)
+
+    def _has_answers(self, model: Model) -> bool:
+        return model.identity["answers"] != NO_ANSWERS
+
+    def _answer(self, model: Model, turn: TurnId) -> Stored | None:
+        answers = self._transcript(model, turn).answers
+        return answers[turn.turn - 1] if turn.turn <= len(answers) else None
+
+    def _transcript(self, model: Model, turn: TurnId) -> Transcript:
+        conversation = Conversation(self._suite.question(turn.question), turn.sample, turn.sample)
+        return stored_transcript(conversation, model, self._store)
+
+    def _turns_of(self, question: str, samples: Iterable[int]) -> list[TurnId]:
+        numbers = range(1, len(self._suite.question(question).turns) + 1)
+        return [TurnId(question, sample, turn) for sample in samples for turn in numbers]
+
+    def _add_judgment(self, judge: Participant, turn: TurnId, game: Recorded) -> Stored:
+        key = digest(judge.key, asdict(turn), asdict(game))
+        return self._add(key, Request((Message("user", game.prompt),), 0), game)
+
+    def _add(self, key: str, request: Request, recorded: Recorded) -> Stored:
+        return self._store.find(key) or self._store.add(
+            key, request, recorded.reply, _SETUP, recorded.verdict, recorded_at=recorded.created or ""
+        )
+
+    def _recorded(self, stored: Stored) -> Recorded:
+        prompt = self._store.request(stored).messages[-1].content
+        return Recorded(stored.reply, stored.created or None, prompt, stored.verdict)
+
+
+def _model(found: Import) -> Model:
+    return imported_model(found.name, found.content, found.max_tokens)
+
+
+def _is_stale(game: Recorded, answers: Sequence[Stored | None]) -> bool:
+    prompt = "".join(game.prompt.split())
+    texts = ["".join(answer.reply.text.split()) for answer in answers if answer]
+    return bool(prompt) and any(text not in prompt for text in texts)

@@ -1,0 +1,167 @@
+"""FastChat's scripts: our own workflows, between the files of its folder layout."""
+
+import json
+import shutil
+from collections.abc import Callable, Sequence
+from dataclasses import replace
+from pathlib import Path
+
+from localbench.errors import InputError, suggest
+from localbench.events import Emit, Notice
+from localbench.fastchat import benches, writing
+from localbench.fastchat.rows import AnswerRow, File, read_file, require_rows
+from localbench.files import read_text, write_atomically
+from localbench.models.imported import ENGINE
+from localbench.store.database import open_store
+from localbench.suites import catalog, mt_bench
+from localbench.suites.suite import Suite
+from localbench.workflows.importing import Receipt, import_bench
+from localbench.workflows.plan import Plan
+from localbench.workflows.run import Outcome, run
+from localbench.workflows.settings import Settings
+from localbench.workflows.show import Shown, read_results
+
+Announce = Callable[[Plan], None]
+
+
+def bench_folder(bench: str) -> Path:
+    return Path("data", bench)
+
+
+def load_bench(bench: str, judge_file: Path | None, emit: Emit) -> Suite:
+    """The folder's questions; without any, the built-in suite of that name."""
+    folder, name = bench_folder(bench), bench.replace("_", "-")
+    if (folder / benches.QUESTIONS).is_file():
+        suite = catalog.load_suite(str(folder), emit)
+    elif name in catalog.BUILT_IN:
+        suite = catalog.load_suite(name, emit)
+    else:
+        raise InputError(
+            f"There is no {folder / benches.QUESTIONS}. Run this in the folder that holds `data` "
+            f"(FastChat's llm_judge), or use a built-in --bench-name, such as {mt_bench.NAME}."
+        )
+    return catalog.with_prompts(suite, judge_file) if judge_file else suite
+
+
+def write_answers(
+    settings: Settings, model_id: str, file: Path, emit: Emit, announce: Announce
+) -> Outcome:
+    outcome = run(replace(settings, judge="none"), emit, announce)
+    [result] = outcome.results
+    if answers := {turn.id: turn.answer for turn in result.records if turn.answer or turn.error}:
+        rows = writing.answer_rows(file.stem, result.evaluation, result.suite, answers)
+        order = {str(question.id): n for n, question in enumerate(result.suite.questions)}
+        _merge(
+            file,
+            # The file's name is the model's, here as in FastChat, even once it is renamed.
+            [x | {"model_id": model_id, "localbench": x["localbench"] | {"name": None}} for x in rows],
+            lambda row: str(row.get("question_id")),
+            emit,
+            order=lambda row: order.get(str(row.get("question_id")), len(order)),
+        )
+    return outcome
+
+
+def write_judgments(
+    settings: Settings, bench: str, judge_name: str, emit: Emit, announce: Announce
+) -> tuple[Receipt, Outcome]:
+    assert isinstance(suite := settings.suite, Suite)
+    folder = bench_folder(bench) / benches.ANSWERS
+    known = {x.relative_to(folder).with_suffix("").as_posix(): x for x in folder.rglob("*.jsonl")}
+    listed = list(dict.fromkeys(settings.models or sorted(known)))
+    wanted = list(dict.fromkeys([*listed, *filter(None, [settings.baseline])]))
+    if missing := next((x for x in wanted or ["*"] if x not in known), None):
+        raise InputError(
+            f"There is no {folder / missing}.jsonl. Write it with gen_model_answer or "
+            f"gen_api_answer. {suggest(missing, known)}"
+        )
+    files = [_named(require_rows(read_file(known[name])), name) for name in wanted]
+    with open_store(settings.results, create=True) as store, store.all_or_nothing():
+        receipt = import_bench(benches.Bench(None, files), suite, store)
+    settings = replace(
+        settings,
+        models=[f"{ENGINE}:{name}" for name in listed],
+        baseline=settings.baseline and f"{ENGINE}:{settings.baseline}",
+    )
+    outcome = run(settings, emit, announce)
+
+    rows: list[writing.Json] = []
+    with open_store(settings.results, create=False) as store:
+        for result in outcome.results:
+            if judge := result.evaluation.judge:
+                name = result.name
+                rows += writing.single_rows(name, name, judge, suite, result.records, store)
+        for contest in outcome.contests:
+            names = contest.names
+            rows += writing.pair_rows(names, names, contest.matchup, suite, contest.pairs, store)
+    if rows:
+        file = judgment_file(bench, judge_name, pairwise=bool(outcome.contests))
+        _merge(file, rows, _judged_turn, emit)
+    return receipt, outcome
+
+
+def answer_file(bench: str, model_id: str) -> Path:
+    """An id with slashes is a path in the folder, as in FastChat, but cannot lead out of it."""
+    parts = "/".join(map(writing.file_stem, model_id.split("/")))
+    return bench_folder(bench) / benches.ANSWERS / f"{parts}.jsonl"
+
+
+def judgment_file(bench: str, judge_name: str, *, pairwise: bool) -> Path:
+    name = f"{writing.file_stem(judge_name)}_{'pair' if pairwise else 'single'}.jsonl"
+    return bench_folder(bench) / benches.JUDGMENTS / name
+
+
+def read_judgments(
+    file: Path, bench: str, models: Sequence[str], baseline: str | None, emit: Emit
+) -> tuple[Receipt, Shown]:
+    """Through a store that lives in memory, so that the file alone decides."""
+    if not file.is_file():
+        raise InputError(f"There is no {file}. Check --judge-model, --bench-name and --mode.")
+    judgments, folder = require_rows(read_file(file)), bench_folder(bench) / benches.ANSWERS
+    answers = map(read_file, sorted(folder.rglob("*.jsonl")))
+    with open_store(None, create=False) as store:
+        suite = load_bench(bench, None, emit)
+        receipt = import_bench(benches.Bench(None, [judgments, *answers]), suite, store)
+        shown = read_results(store, Settings(models=models, baseline=baseline))
+    return receipt, replace(shown, results=[x for x in shown.results if x.evaluation.judge])
+
+
+def _named(file: File, name: str) -> File:
+    for row in file.rows:
+        if isinstance(row, AnswerRow):
+            row.localbench = row.localbench.model_copy(update={"name": name})
+    return file
+
+
+def _judged_turn(row: writing.Json) -> object:
+    models = frozenset(str(row.get(key)) for key in ("model", "model_1", "model_2"))
+    choice = (row.get("localbench") or {}).get("choice", 0)
+    return models, str(row.get("question_id")), row.get("turn"), choice
+
+
+def _merge(
+    file: Path,
+    rows: list[writing.Json],
+    subject: Callable[[writing.Json], object],
+    emit: Emit,
+    order: Callable[[writing.Json], int] = lambda _: 0,
+) -> None:
+    """New rows replace those on the same subject. All other lines stay as they are."""
+    replaced, lines, foreign = set(map(subject, rows)), [], False
+    for line in filter(str.strip, read_text(file).split("\n") if file.exists() else ()):
+        try:
+            row = dict(json.loads(line))
+        except (ValueError, TypeError):
+            row = {}
+        if row and subject(row) in replaced:
+            # Our own rows are in the store. Anyone else's would be lost.
+            foreign |= "localbench" not in row
+        else:
+            lines.append((order(row), line.encode() + b"\n"))
+    if foreign:
+        names = (file.with_name(f"{file.name}.{number}.bak") for number in range(1, 10_000))
+        shutil.copyfile(file, backup := next(x for x in names if not x.exists()))
+        emit(Notice(f"Some rows of {file} are replaced. The file as it was is {backup}."))
+    lines += [(order(row), writing.as_lines([row])) for row in rows]
+    write_atomically(file, b"".join(line for _, line in sorted(lines, key=lambda x: x[0])))
+    emit(Notice(f"Wrote {file}"))
