@@ -86,7 +86,7 @@ def together(request):
         spec = parse_spec(f"{engine}:{SMOL}", Config(), options | {"dtype": "float32"})
     else:
         spec = parse_spec(
-            "ollama:smol" if engine == "ollama" else f"{SMOL}:Q8_0", Config(), options
+            "ollama:smol" if engine == "ollama" else f"{SMOL}:F32", Config(), options
         )
     session = Session(identify(spec), lambda _: None)
 

@@ -42,7 +42,7 @@ def adapter(tmp_path, base):
     )
     start, y = byte_tokenizer().convert_tokens_to_ids(["<|assistant|>", "y"])
     head = adapted.base_model.model.lm_head
-    head.lora_A.default.weight.data.zero_()[0, start] = 1
+    head.lora_A.default.weight.data[0] = network.get_input_embeddings().weight.data[start]
     head.lora_B.default.weight.data.zero_()[y, 0] = 5
     adapted.save_pretrained(tmp_path / "adapter", save_embedding_layers=False)
     return tmp_path / "adapter"

@@ -32,7 +32,8 @@ def test_vllm_answers_with_passed_arguments_and_is_chosen_for_a_bare_judge(vllm,
 def test_a_start_that_fails_shows_the_reason_from_the_log(vllm, cli, scripted):
     tiny = "--set=engine_args={kv_cache_memory_bytes: 1000}"
     log = cli("run", f"vllm:{scripted}", *RUN, tiny, status=1).stderr
-    assert "KV cache" in log
+    assert "stopped: ValueError" in log
+    assert "cache" in log.partition("stopped")[2].partition("Check the")[0]
     assert "Traceback" not in log
 
 
