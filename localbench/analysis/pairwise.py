@@ -80,7 +80,9 @@ def tally(pairs: Sequence[Pair]) -> Tally:
         wins=rate(lambda pair: pair.outcome == "win"),
         ties=rate(lambda pair: pair.outcome == "tie"),
         losses=rate(lambda pair: pair.outcome == "loss"),
-        adjusted=Rate(earned, *clustered_mean(points, 0, 1)) if enough else Rate(earned, None, None),
+        adjusted=Rate(earned, *clustered_mean(points, 0, 1))
+        if enough
+        else Rate(earned, None, None),
         consistent=rate(lambda pair: pair.outcomes[0] == pair.outcomes[1]),
         decided=decided,
         total=len(pairs),

@@ -50,14 +50,18 @@ _judging = _together(
     click.option("--judge-model", default="gpt-4", help="A model of OpenAI's, or any spec."),
     click.option("--baseline-model", default="gpt-3.5-turbo", help="For pairwise-baseline."),
     click.option(
-        "--mode", type=click.Choice(["single", "pairwise-baseline", "pairwise-all"]), default="single"
+        "--mode",
+        type=click.Choice(["single", "pairwise-baseline", "pairwise-all"]),
+        default="single",
     ),
     click.option("--model-list", multiple=True, metavar="NAME...", help="Only these models."),
     options.as_json,
 )
 
 
-@click.group(short_help="FastChat's four scripts, with their flags.", context_settings={"show_default": True})
+@click.group(
+    short_help="FastChat's four scripts, with their flags.", context_settings={"show_default": True}
+)
 def fastchat() -> None:
     """Run in place of FastChat's llm_judge scripts, in the folder that holds data/.
 

@@ -8,7 +8,9 @@ from localbench.cli.options import option
 
 
 @click.command("import", short_help="Read FastChat's answers and judgments.")
-@click.argument("paths", nargs=-1, required=True, type=click.Path(path_type=Path), metavar="PATH...")
+@click.argument(
+    "paths", nargs=-1, required=True, type=click.Path(path_type=Path), metavar="PATH..."
+)
 @option(
     "--suite",
     metavar="NAME|PATH",
@@ -40,7 +42,9 @@ def import_(*, paths: tuple[Path, ...], suite: str | None, results: Path, as_jso
     for receipt in receipts:
         lines = [f"Suite {receipt.suite}:"]
         for name in {**receipt.answers, **receipt.judgments}:
-            parts = [wording.count(receipt.answers[name], "answer")] if name in receipt.answers else []
+            parts = (
+                [wording.count(receipt.answers[name], "answer")] if name in receipt.answers else []
+            )
             by_judge = receipt.judgments.get(name, {}).items()
             parts += [f"{wording.count(count, 'verdict')} by {judge}" for judge, count in by_judge]
             lines.append(f"  {name}: {', '.join(parts)}")

@@ -64,7 +64,11 @@ assignments = option(
     "--set", "assignments", multiple=True, metavar="KEY=VALUE", help="An option of the models."
 )
 judge_assignments = option(
-    "--judge-set", "judge_assignments", multiple=True, metavar="KEY=VALUE", help="An option of the judge."
+    "--judge-set",
+    "judge_assignments",
+    multiple=True,
+    metavar="KEY=VALUE",
+    help="An option of the judge.",
 )
 trust_remote_code = click.option(
     "--trust-remote-code", is_flag=True, help="Let models run the code that they bring."

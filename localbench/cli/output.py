@@ -12,9 +12,9 @@ from localbench import wording
 from localbench.analysis.pairwise import Contest
 from localbench.analysis.scores import Result
 from localbench.cli.progress import Reporter
+from localbench.report import formats, terminal
 from localbench.workflows.importing import Receipt
 from localbench.workflows.run import Outcome
-from localbench.report import formats, terminal
 
 _WIDTH_IN_A_FILE = 120
 

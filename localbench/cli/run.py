@@ -9,7 +9,11 @@ from localbench.cli.options import POSITIVE, option
 
 @click.command(short_help="Answer, judge and score; only what is not stored yet.")
 @click.argument("models", nargs=-1, metavar="[MODEL]...")
-@option("--suite", metavar="NAME|PATH", help="core, mt-bench, mt-bench-corrected, a file or a folder.  [default: core]")
+@option(
+    "--suite",
+    metavar="NAME|PATH",
+    help="core, mt-bench, mt-bench-corrected, a file or a folder.  [default: core]",
+)
 @option("--judge", metavar="SPEC|none", help="The judge.  [default: the best local one that fits]")
 @options.judge_mode
 @click.option("--pairwise", is_flag=True, help="Compare the models in pairs, all against all.")

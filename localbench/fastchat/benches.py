@@ -23,7 +23,9 @@ def find(paths: Sequence[Path]) -> list[Bench]:
         path = given.expanduser().absolute()
         if not path.exists():
             raise InputError(f"There is no file or folder {given}. Check the path.")
-        files = [*map(read_file, _within(path))] if path.is_dir() else [require_rows(read_file(path))]
+        files = (
+            [*map(read_file, _within(path))] if path.is_dir() else [require_rows(read_file(path))]
+        )
         if not any(file.rows for file in files):
             raise InputError(
                 f"{given} holds no answers or judgments. Give a bench folder with {ANSWERS} or "
@@ -39,7 +41,9 @@ def _within(folder: Path) -> list[Path]:
     parts = [x for name in (ANSWERS, JUDGMENTS) for x in (folder / name, *folder.glob(f"*/{name}"))]
     if files := [path for part in parts for path in sorted(part.rglob("*.jsonl"))]:
         return files
-    loose = folder.rglob("*.jsonl") if folder.name in (ANSWERS, JUDGMENTS) else folder.glob("*.jsonl")
+    loose = (
+        folder.rglob("*.jsonl") if folder.name in (ANSWERS, JUDGMENTS) else folder.glob("*.jsonl")
+    )
     return sorted(x for x in loose if x.name not in (QUESTIONS, "judge_prompts.jsonl"))
 
 

@@ -24,7 +24,11 @@ def is_failure(text: str | None) -> bool:
 def _as_id(value: Any) -> Any:
     """Data frames write the id 81 as 81.0."""
     whole = isinstance(value, float) and value.is_integer()
-    return str(int(value) if whole else value).strip() if isinstance(value, int | float | str) else value
+    return (
+        str(int(value) if whole else value).strip()
+        if isinstance(value, int | float | str)
+        else value
+    )
 
 
 def _as_list(value: Any) -> Any:
@@ -37,7 +41,9 @@ def _as_text(value: Any) -> Any:
 
 
 Id = Annotated[str, BeforeValidator(_as_id)]
-_Texts = Annotated[list[Annotated[str | None, BeforeValidator(_as_text)]], BeforeValidator(_as_list)]
+_Texts = Annotated[
+    list[Annotated[str | None, BeforeValidator(_as_text)]], BeforeValidator(_as_list)
+]
 
 
 class _Row(BaseModel):
@@ -128,7 +134,9 @@ class File:
 def read_file(path: Path) -> File:
     file = File(path)
     for number, data in _values(path):
-        kind = next((x for key, x in _KINDS.items() if isinstance(data, dict) and key in data), None)
+        kind = next(
+            (x for key, x in _KINDS.items() if isinstance(data, dict) and key in data), None
+        )
         try:
             file.rows.append((kind or AnswerRow).model_validate(data))
         except ValidationError:

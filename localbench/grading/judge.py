@@ -9,8 +9,8 @@ from localbench.backends.protocol import Backend, Reply, Request
 from localbench.backends.requests import build_request
 from localbench.errors import TooLongError
 from localbench.files import digest
-from localbench.grading.prompts import Mode, judge_messages
 from localbench.grading import verdicts
+from localbench.grading.prompts import Mode, judge_messages
 from localbench.grading.verdicts import LABELS, PAIR_LABELS, Verdict
 from localbench.models.model import Model
 from localbench.suites.catalog import own_prompts
@@ -41,7 +41,9 @@ class _Form:
 # The lead has no brackets: after them, small judges put much of their probability on words.
 _RATING = _Form(LABELS, "Rating: [[", "Rating: ", verdicts.read_rating, verdicts.read_probabilities)
 # But a letter after a space is one token with it, so here a bracket has to come between.
-_CHOICE = _Form(PAIR_LABELS, "Verdict: [[", "Verdict: [", verdicts.read_winner, verdicts.read_preference)
+_CHOICE = _Form(
+    PAIR_LABELS, "Verdict: [[", "Verdict: [", verdicts.read_winner, verdicts.read_preference
+)
 
 
 @dataclass(frozen=True)

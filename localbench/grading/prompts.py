@@ -36,7 +36,9 @@ def judge_messages(
 
 def prompt_name(question: Question, turn: int, *, pairwise: bool) -> str:
     """FastChat's name for the prompt that this turn takes."""
-    plain, with_reference = ("pair-v2", "pair-math-v1") if pairwise else ("single-v1", "single-math-v1")
+    plain, with_reference = (
+        ("pair-v2", "pair-math-v1") if pairwise else ("single-v1", "single-math-v1")
+    )
     return (with_reference if question.reference(turn) else plain) + "-multi-turn" * (turn > 1)
 
 

@@ -14,7 +14,9 @@ _NOTES = (
 )
 
 
-def section(turns: Mapping[int, TurnAgreement], files: Sequence[str], voters: str | None) -> Section:
+def section(
+    turns: Mapping[int, TurnAgreement], files: Sequence[str], voters: str | None
+) -> Section:
     rows = [
         (f"turn {turn}, {kind}", *_cells(found))
         for turn, both in turns.items()

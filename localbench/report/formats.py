@@ -8,9 +8,9 @@ from dataclasses import asdict
 from typing import Any
 
 from localbench.analysis.pairwise import Contest
-from localbench.report import pairwise
 from localbench.analysis.scores import Result
 from localbench.backends.cost import Cost
+from localbench.report import pairwise
 from localbench.report.layout import printable, sections
 
 _MODELS_ACROSS = 5

@@ -17,7 +17,9 @@ _FAILURES_SHOWN = 3
 _FEW_QUESTIONS = 10
 
 
-def sections(results: Sequence[Result], contests: Sequence[Contest], models_across: int) -> list[Section]:
+def sections(
+    results: Sequence[Result], contests: Sequence[Contest], models_across: int
+) -> list[Section]:
     groups: dict[object, list[Result]] = {}
     for result in results:
         groups.setdefault(result.ranking, []).append(result)
@@ -155,7 +157,8 @@ def _facts(result: Result) -> Iterator[str]:
         yield (
             f"{wording.count(result.cut_off_empty, 'answer')} ran out of tokens before saying "
             "anything, which lowers the score"
-            + "; see the reasoning_budget and thinking options" * (not result.evaluation.model.imported)
+            + "; see the reasoning_budget and thinking options"
+            * (not result.evaluation.model.imported)
             + "."
         )
     for role, changes in (("model", result.model_adaptations), ("judge", result.judge_adaptations)):

@@ -108,7 +108,9 @@ def _notes(group: Sequence[Contest]) -> Iterator[str]:
             facts.append("This does not show that either is better.")
         if found.consistent.rate is not None and found.consistent.rate < 0.5:
             facts.append("The judge mostly changes its verdict with the order, so ties say little.")
-        facts += [f"{wording.count(n, 'pair')} failed ({why})." for why, n in found.failures.items()][:3]
+        facts += [
+            f"{wording.count(n, 'pair')} failed ({why})." for why, n in found.failures.items()
+        ][:3]
         if waiting := found.total - found.decided - sum(found.failures.values()):
             facts.append(f"Not judged yet: {wording.count(waiting, 'pair')}.")
         if facts:

@@ -8,9 +8,9 @@ from rich.table import Table
 from rich.text import Text
 
 from localbench.analysis.pairwise import Contest
-from localbench.report.tables import Section
 from localbench.analysis.scores import Result
 from localbench.report.layout import printable, sections
+from localbench.report.tables import Section
 
 _LABEL_WIDTH, _CELL_WIDTH = 24, 26
 

@@ -115,7 +115,9 @@ class Pair:
     def outcomes(self) -> tuple[Outcome | None, Outcome | None]:
         """Each game's, for the first model."""
         as_a: dict[str | None, Outcome] = {"A": "win", "B": "loss", "tie": "tie"}
-        first, second = (as_a.get(x.verdict.winner) if x and x.verdict else None for x in self.games)
+        first, second = (
+            as_a.get(x.verdict.winner) if x and x.verdict else None for x in self.games
+        )
         return first, second and OPPOSITE[second]
 
     @property

@@ -52,7 +52,9 @@ def _corrected(official: Suite) -> Suite:
 
     def correct(question: Question) -> Question:
         ours = corrections.get(question.id, {}).get("references", {})
-        texts = (ours[n].strip() if n in ours else old for n, old in enumerate(question.references, 1))
+        texts = (
+            ours[n].strip() if n in ours else old for n, old in enumerate(question.references, 1)
+        )
         return replace(question, references=tuple(texts))
 
     questions = tuple(map(correct, official.questions))

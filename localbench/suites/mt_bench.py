@@ -24,7 +24,7 @@ _CHECKSUMS = {
     ),
     "judge_prompts.jsonl": "fd283293406d024f44c174b094ef48031d0687a4682fd3a56b29b138f80281b6",
 }
-_CONTENT = "@@"
+_CONTENT = "318e40aac075503bb4605c5aec0131b587683f502095ee206e5c07abaa7d7ee2"
 _WAYS_OUT = (
     f"Set {SOURCE_VARIABLE} to a mirror's URL, or to the folder fastchat/llm_judge/data of "
     f"FastChat at commit {_COMMIT[:7]}; or use --suite core, which needs no download."

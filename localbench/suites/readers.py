@@ -176,7 +176,9 @@ def _check_placeholders(row: _PromptRow, where: str) -> None:
     sides = ("answer_a", "answer_b") if row.name.startswith("pair") else ("answer",)
     for side in sides:
         if not names & {side, "conversation", f"{side}_{turn}"}:
-            raise InputError(f"{where}: the template never shows the judge the answer. Add {{{side}}}.")
+            raise InputError(
+                f"{where}: the template never shows the judge the answer. Add {{{side}}}."
+            )
     # The other kind's placeholders would be filled with nothing.
     shown = {re.sub(r"_\d+$", "", name) for name in names if name.startswith("answer")}
     if stray := shown - set(sides):

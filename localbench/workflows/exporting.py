@@ -32,7 +32,9 @@ def export(folder: Path, settings: Settings, emit: Emit, *, overwrite: bool) -> 
         chosen = select(store, settings)
         keys = [x.suite_key for x in (*chosen.evaluations.values(), *chosen.matchups.values())]
         suites = {key: store.suite(key) for key in keys}
-        places = _distinct({key: x.name.replace("mt-bench", "mt_bench") for key, x in suites.items()})
+        places = _distinct(
+            {key: x.name.replace("mt-bench", "mt_bench") for key, x in suites.items()}
+        )
         for key, suite in suites.items():
             place = folder.expanduser() / (places[key] if len(suites) > 1 else "")
             contents = writing.suite_files(suite) | _results(suite, chosen, store, emit)
@@ -72,7 +74,9 @@ def _results(suite: Suite, chosen: Selection, store: Store, emit: Emit) -> dict[
                 )
                 emit(Notice(text, warning=True))
     for name, (evaluation, own) in answers.items():
-        rows[f"{ANSWERS}/{stems[name]}.jsonl"] = [*writing.answer_rows(name, evaluation, suite, own)]
+        rows[f"{ANSWERS}/{stems[name]}.jsonl"] = [
+            *writing.answer_rows(name, evaluation, suite, own)
+        ]
     for number, matchup in matchups.items():
         names = [chosen.name_of(model, matchup) for model in matchup.models]
         file = rows.setdefault(f"{JUDGMENTS}/{judge_stems[matchup.judge.key]}_pair.jsonl", [])

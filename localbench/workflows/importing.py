@@ -94,7 +94,9 @@ class _Importer:
 
     def add_answers(self, name: str, answers: Answers) -> None:
         store, earlier = self._store, self._store.imported(name, self._suite.key)
-        texts = [(*vars(turn).values(), asdict(x.reply)) for turn, x in sorted(answers.turns.items())]
+        texts = [
+            (*vars(turn).values(), asdict(x.reply)) for turn, x in sorted(answers.turns.items())
+        ]
         found = Import(name, self._suite.key, digest(texts, answers.samples), answers.max_tokens)
         store.add_import(found)
         model = _model(found)
@@ -159,7 +161,9 @@ class _Importer:
 
         for number, old in store.evaluations().items():
             if old.judge and old.suite_key == self._suite.key and is_waiting(old.model):
-                turns = {x.id: (self._recorded(x.judgment),) for x in store.turns(number) if x.judgment}
+                turns = {
+                    x.id: (self._recorded(x.judgment),) for x in store.turns(number) if x.judgment
+                }
                 store.remove(number)
                 self.add_grades(Grades(old.judge, (old.model.name,), dict(turns)))
         for number, matchup in store.matchups.all().items():
@@ -209,7 +213,12 @@ class _Importer:
 
     def _add(self, key: str, request: Request, recorded: Recorded) -> Stored:
         return self._store.find(key) or self._store.add(
-            key, request, recorded.reply, _SETUP, recorded.verdict, recorded_at=recorded.created or ""
+            key,
+            request,
+            recorded.reply,
+            _SETUP,
+            recorded.verdict,
+            recorded_at=recorded.created or "",
         )
 
     def _recorded(self, stored: Stored) -> Recorded:

@@ -88,7 +88,9 @@ def _judging(
     own = {model.name: [(model, x) for x in transcripts] for model, transcripts in pairs}
     groups = [[x.name for x in pair] for pair in job.matchups] or [[name] for name in own]
     stored, pending, unanswered = 0, {}, []
-    for sides in (sides for names in groups for sides in zip(*map(own.__getitem__, names), strict=True)):
+    for sides in (
+        sides for names in groups for sides in zip(*map(own.__getitem__, names), strict=True)
+    ):
         known = [transcript for _, transcript in sides]
         ready = (
             [case for _, _, case in games(job, judge, *known)]

@@ -12,8 +12,8 @@ from localbench.models.model import Model
 from localbench.store.database import Store, open_store
 from localbench.store.records import Matchup
 from localbench.workflows.answering import answer, stored_transcripts
-from localbench.workflows.judging import Usage, cases, check_judge, grade, single_cases
 from localbench.workflows.evaluations import evaluation_of, grader
+from localbench.workflows.judging import Usage, cases, check_judge, grade, single_cases
 from localbench.workflows.pairing import pair_cases
 from localbench.workflows.plan import Plan, make_plan
 from localbench.workflows.settings import Job, Settings, resolve
@@ -87,7 +87,9 @@ async def _carry_out(
                 emit(Notice(f"{model.name} failed; going on without it.", warning=True))
         if job.judge:
             wanted = (
-                pair_cases(job, matchups, store) if matchups else single_cases(job, evaluations, store)
+                pair_cases(job, matchups, store)
+                if matchups
+                else single_cases(job, evaluations, store)
             )
             await grade(job.judge, wanted, usage, store, emit)
     except LocalbenchError as error:

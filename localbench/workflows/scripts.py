@@ -54,7 +54,10 @@ def write_answers(
         _merge(
             file,
             # The file's name is the model's, here as in FastChat, even once it is renamed.
-            [x | {"model_id": model_id, "localbench": x["localbench"] | {"name": None}} for x in rows],
+            [
+                x | {"model_id": model_id, "localbench": x["localbench"] | {"name": None}}
+                for x in rows
+            ],
             lambda row: str(row.get("question_id")),
             emit,
             order=lambda row: order.get(str(row.get("question_id")), len(order)),

@@ -1,0 +1,112 @@
+import json
+import random
+from collections import Counter
+from pathlib import Path
+
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from scipy.stats import binomtest
+from support.fastchat import pair
+
+from localbench.analysis.agreement import Vote, agreement, kappa
+from localbench.analysis.intervals import clustered_rate
+from localbench.store.records import OPPOSITE
+
+OUTCOMES = ["win", "tie", "loss"]
+VOTES = st.lists(
+    st.builds(
+        Vote,
+        st.sampled_from("123"),
+        st.just(1),
+        st.just(("a", "b")),
+        st.sampled_from(OUTCOMES),
+        st.just("v"),
+    ),
+    max_size=12,
+)
+
+
+def vote(winner, judge="p", models="ab", question=1):
+    return {
+        "question_id": question,
+        "model_a": models[0],
+        "model_b": models[1],
+        "winner": winner,
+        "judge": judge,
+    }
+
+
+def write(name, *rows):
+    Path(name).write_text("".join(json.dumps(row) + "\n" for row in rows))
+    return name
+
+
+def test_kappa_is_cohens_where_neither_model_is_favoured():
+    table = Counter(
+        {("win", "win"): 4, ("loss", "loss"): 4, ("win", "loss"): 1, ("loss", "win"): 1}
+    )
+    assert kappa(table) == pytest.approx(0.6)
+    assert kappa(Counter({("tie", "tie"): 5})) is None
+
+
+@given(VOTES, VOTES)
+def test_neither_the_order_of_the_sets_nor_the_models_names_matter(first, second):
+    def renamed(votes):
+        return [
+            Vote(
+                x.question,
+                1,
+                x.models,
+                OPPOSITE[x.outcome] if x.question == "1" else x.outcome,
+                "v",
+            )
+            for x in votes
+        ]
+
+    def figures(*sets):
+        found = [x.with_ties for x in agreement(*sets).values()]
+        return [(x.agree, x.total, x.kappa and round(x.kappa, 9)) for x in found]
+
+    assert (
+        figures(first, second) == figures(second, first) == figures(*map(renamed, (first, second)))
+    )
+
+
+def test_a_rate_with_no_hits_has_the_exact_binomial_interval_of_its_questions():
+    assert clustered_rate([(0, 2)] * 20)[1] == pytest.approx(
+        tuple(binomtest(0, 20).proportion_ci())
+    )
+
+
+@pytest.mark.parametrize("truth", [0.03, 0.5])
+def test_rate_intervals_cover_the_truth_when_turns_go_together(truth):
+    generator, covered = random.Random(0), 0
+    for _ in range(400):
+        chances = [generator.betavariate(2 * truth, 2 * (1 - truth)) for _ in range(40)]
+        clusters = [(sum(generator.random() < p for _ in range(2)), 2) for p in chances]
+        low, high = clustered_rate(clusters)[1]
+        covered += low <= truth <= high
+    assert covered >= 0.94 * 400
+
+
+def test_a_judgment_file_meets_votes_whichever_model_comes_first(cli):
+    people = write("people.jsonl", vote("model_b", models="ba"), vote("tie (bothbad)", "q"))
+    judge = write("judge.jsonl", pair(1, 1, "model_1", "model_1"), pair(2, 1, "error", "tie"))
+    result = cli("agreement", people, judge, "--json")
+    found = result.json["turns"]["1"]
+    assert [(found[x]["agree"], found[x]["total"]) for x in found] == [(1, 2), (1, 1)]
+    assert "1 failed pair" in result.stderr
+
+
+def test_votes_that_cannot_be_compared_are_explained(cli):
+    people = write("people.jsonl", vote("model_a"), vote("model_a", "q", question=2))
+    others = write("others.jsonl", vote("model_a", models="xy"))
+    for arguments, words in [
+        ((people,), "Give a second file"),
+        ((people, people), "give it once"),
+        ((people, others), "one has a and b, and the other x and y"),
+        ((people, "--voters=expert*"), "names such as p, q"),
+        ((write("odd.jsonl", vote("both")),), "line 1: the winner 'both'"),
+    ]:
+        assert words in cli("agreement", *arguments, status=2).stderr
