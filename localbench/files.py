@@ -1,6 +1,7 @@
 """Reading the files that users write, and keeping the files that localbench caches."""
 
 import hashlib
+import itertools
 import json
 import os
 import shutil
@@ -117,6 +118,12 @@ def write_atomically(path: Path, data: bytes) -> None:
         draft = Path(folder, path.name)
         draft.write_bytes(data)
         draft.replace(path)
+
+
+def back_up(path: Path) -> Path:
+    """Copy a file to the first free name beside it, and return that."""
+    names = (path.with_name(f"{path.name}.{number}.bak") for number in itertools.count(1))
+    return Path(shutil.copyfile(path, next(name for name in names if not name.exists())))
 
 
 @contextmanager

@@ -13,7 +13,7 @@ from localbench.cli.options import option
 @option("--suite", metavar="NAME|PATH", help="Only results on this suite.")
 @option("--judge", metavar="SPEC|none", help="Only grades by this judge.")
 @options.judge_mode
-@click.option("--overwrite", is_flag=True, help="Replace files that exist with other content.")
+@click.option("--overwrite", is_flag=True, help="Replace files, and keep the old as .bak.")
 @options.results
 @options.as_json
 def export(*, folder: Path, overwrite: bool, as_json: bool, **settings: Any) -> None:

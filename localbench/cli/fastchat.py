@@ -141,6 +141,9 @@ def gen_api_answer(
     """
     spec, chosen = _served(model, openai_api_base)
     chosen |= {"max_tokens": max_tokens, "temperature": force_temperature, "parallel": parallel}
+    # One name often serves one checkpoint after another, each answering into a file of its own.
+    if flags["answer_file"]:
+        chosen["revision"] = str(flags["answer_file"])
     _answer(spec, model, chosen, **flags)
 
 

@@ -49,5 +49,7 @@ def import_(*, paths: tuple[Path, ...], suite: str | None, results: Path, as_jso
             parts += [f"{wording.count(count, 'verdict')} by {judge}" for judge, count in by_judge]
             lines.append(f"  {name}: {', '.join(parts)}")
         lines += remarks(receipt)
-        lines.append("`localbench show` lists them." if receipt.new else "All were stored already.")
+        lines.append(
+            "`localbench show` lists them." if receipt.changed else "All were stored already."
+        )
         click.echo("\n".join(map(printable, lines)))

@@ -33,7 +33,10 @@ def find(paths: Sequence[Path]) -> list[Bench]:
             )
         for file in files:
             found.setdefault(_folder_of(file.path), {})[file.path] = file
-    return [Bench(folder, list(files.values())) for folder, files in found.items()]
+    return [
+        Bench(folder if folder and (folder / QUESTIONS).is_file() else None, list(files.values()))
+        for folder, files in found.items()
+    ]
 
 
 def _within(folder: Path) -> list[Path]:
@@ -48,5 +51,6 @@ def _within(folder: Path) -> list[Path]:
 
 
 def _folder_of(file: Path) -> Path | None:
+    """The bench that it is in. Loose files go together."""
     part = next((x for x in file.parents if x.name in (ANSWERS, JUDGMENTS)), file)
-    return part.parent if (part.parent / QUESTIONS).is_file() else None
+    return part.parent if part != file or (part.parent / QUESTIONS).is_file() else None

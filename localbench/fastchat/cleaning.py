@@ -21,7 +21,7 @@ from localbench.fastchat.rows import (
     is_failure,
 )
 from localbench.files import digest
-from localbench.grading.verdicts import HIGHEST, LOWEST, Verdict, Winner
+from localbench.grading.verdicts import HIGHEST, LOWEST, Verdict, Winner, failure_of
 from localbench.store.records import Participant, TurnId
 from localbench.suites.suite import Suite
 
@@ -68,6 +68,8 @@ class Cleaned:
         self.dropped: Counter[tuple[str, str, str]] = Counter()
         self._turns = {str(question.id): len(question.turns) for question in suite.questions}
         self._aliases: dict[str, set[str]] = {}
+        judgments = [row for file in files for row in file.rows if not isinstance(row, AnswerRow)]
+        self._judged = {name for row in judgments for name in _models(row)}
         stems = Counter(x.path.stem for x in files if any(isinstance(r, AnswerRow) for r in x.rows))
         for file in files:
             if lines := file.unreadable:
@@ -119,9 +121,7 @@ class Cleaned:
                 yield TurnId(row.question_id, sample, turn), recorded
 
     def _add_grades(self, path: Path, row: SingleRow | PairRow) -> None:
-        written = [row.model] if isinstance(row, SingleRow) else [row.model_1, row.model_2]
-        own = row.localbench.names
-        names = tuple(own if len(own) == len(written) else map(self._name_of, written))
+        names = tuple(map(self._name_of, _models(row)))
         subject, judge = " against ".join(names), _judge(path, row)
         if row.turn_number > self._turns.get(row.question_id, 0):
             self.dropped[subject, "judgment", _UNKNOWN_QUESTION] += 1
@@ -146,13 +146,19 @@ class Cleaned:
         if written in self.answers:
             return written
         for alias in (written, written.replace("/", "__"), written.replace("/", "_")):
-            if len(names := self._aliases.get(alias, ())) == 1:
+            # Answers that have judgments under their own name are not this model's.
+            if len(names := self._aliases.get(alias, set())) == 1 and not names & self._judged:
                 return next(iter(names))
         return written
 
 
+def _models(row: SingleRow | PairRow) -> list[str]:
+    written = [row.model] if isinstance(row, SingleRow) else [row.model_1, row.model_2]
+    return row.localbench.names if len(row.localbench.names) == len(written) else written
+
+
 def _valid(games: Sequence[Recorded]) -> bool:
-    return not any(game.verdict and game.verdict.reason for game in games)
+    return not failure_of(game.verdict for game in games)
 
 
 def _answer(text: str, extra: TurnExtra | None) -> Reply:
@@ -165,7 +171,7 @@ def _answer(text: str, extra: TurnExtra | None) -> Reply:
 def _judge(path: Path, row: SingleRow | PairRow) -> Participant:
     extra = row.localbench
     name = _at(row.judge, 0) or path.stem.rpartition("_")[0] or path.stem
-    key = digest("recorded", extra.judge_key or name)
+    key = extra.judge_key or digest("recorded", name)
     return Participant(
         name, key, f"{name}, as recorded", False, {}, extra.mode, extra.caveat, imported=True
     )

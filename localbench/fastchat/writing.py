@@ -3,6 +3,7 @@
 import json
 import re
 from collections.abc import Iterable, Iterator, Mapping, Sequence
+from dataclasses import replace
 from datetime import datetime
 from typing import Any
 
@@ -86,8 +87,9 @@ def single_rows(
     name: str, stem: str, judge: Participant, suite: Suite, turns: Sequence[Turn], store: Store
 ) -> Iterator[Json]:
     """A row for each choice, since FastChat's own reader takes no list of scores."""
+    judge = _as_recorded(judge, suite, [turn.judgment for turn in turns])
     for turn in turns:
-        if turn.judgment or (turn.answer and turn.error):
+        if turn.judgment or turn.error:
             yield _judgment(judge, suite, turn.id, [name], [turn.judgment]) | {
                 "model": stem,
                 "user_prompt": _prompt(turn.judgment, store),
@@ -104,10 +106,11 @@ def pair_rows(
     pairs: Sequence[Pair],
     store: Store,
 ) -> Iterator[Json]:
+    judge = _as_recorded(matchup.judge, suite, [game for pair in pairs for game in pair.games])
     for pair in pairs:
         if not (any(pair.games) or pair.error):
             continue
-        row = _judgment(matchup.judge, suite, pair.id, names, pair.games)
+        row = _judgment(judge, suite, pair.id, names, pair.games)
         row |= {"model_1": stems[0], "model_2": stems[1]}
         for number, (game, outcome) in enumerate(zip(pair.games, pair.outcomes, strict=True), 1):
             winners = {"win": "model_1", "loss": "model_2", "tie": "tie", None: "error"}
@@ -115,6 +118,15 @@ def pair_rows(
             row[f"g{number}_user_prompt"] = _prompt(game, store)
             row[f"g{number}_judgment"] = game.reply.text if game else FAILED
         yield row
+
+
+def _as_recorded(judge: Participant, suite: Suite, said: Sequence[Stored | None]) -> Participant:
+    """With a key that also tells apart what a file would not: prompts, and served versions."""
+    if judge.imported:
+        return judge
+    served = sorted({found.reply.served_by or "" for found in said if found})
+    prompts = {name: vars(prompt) for name, prompt in suite.judge_prompts.items()}
+    return replace(judge, key=digest(judge.key, served, prompts))
 
 
 def _judgment(
@@ -132,7 +144,7 @@ def _judgment(
         "tstamp": _stamp(games[0]),
         "localbench": {
             "names": names,
-            "judge_key": None if judge.key == digest("recorded", judge.name) else judge.key,
+            "judge_key": judge.key,
             "mode": judge.mode,
             "caveat": judge.caveat,
             "choice": turn.sample,

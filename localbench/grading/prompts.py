@@ -14,7 +14,7 @@ Mode = Literal["explain", "direct"]
 def judge_messages(
     suite: Suite, question: Question, answers: Sequence[str], mode: Mode, rival: Sequence[str] = ()
 ) -> tuple[Message, ...]:
-    """The messages that ask for a grade on the last of `answers`, or to weigh it against `rival`'s."""
+    """The messages that ask to grade the last of `answers`, or to weigh it against `rival`'s."""
     turn, pairwise = len(answers), bool(rival)
     prompt = suite_prompt(suite, question, turn, pairwise=pairwise) if mode == "explain" else None
     own = "pair-" * pairwise + mode + "-reference" * bool(question.reference(turn))

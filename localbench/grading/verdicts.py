@@ -2,7 +2,7 @@
 
 import re
 import unicodedata
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from typing import Literal
 
@@ -103,3 +103,8 @@ def read_preference(probabilities: Mapping[str, float]) -> Verdict:
     if not a + b + tie >= 0.5:
         return Verdict(None, "A, B and C hold under half of the judge's probability")
     return Verdict(None, winner="A" if a > max(b, tie) else "B" if b > max(a, tie) else "tie")
+
+
+def failure_of(verdicts: Iterable[Verdict | None]) -> str | None:
+    """The first reason among those of the games of one turn."""
+    return next((verdict.reason for verdict in verdicts if verdict and verdict.reason), None)

@@ -109,9 +109,8 @@ def with_distinct_names(specs: Sequence[Spec]) -> list[Spec]:
     engines = Counter(spec.target for spec in unique)
 
     def longer(spec: Spec) -> str:
-        prefixed = engines[spec.target] > 1 and spec.engine != AUTOMATIC
-        if prefixed and spec.engine in _TAKING_FILES:
-            return f"{spec.engine}:{spec.name}"
-        return spec.name if engines[spec.target] > 1 else spec.target
+        if engines[spec.target] == 1:
+            return spec.target
+        return spec.name if spec.engine in (AUTOMATIC, "imported") else f"{spec.engine}:{spec.name}"
 
     return [replace(spec, name=longer(spec)) if uses[spec.name] > 1 else spec for spec in unique]

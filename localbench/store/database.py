@@ -114,8 +114,13 @@ class Store:
         assert stored
         return stored
 
-    def begin(self, evaluation: Evaluation, suite: Suite, turns: Iterable[TurnId]) -> int:
-        """Note the turns that are asked for, so that unfinished ones count as such."""
+    def begin(
+        self, evaluation: Evaluation, suite: Suite, turns: Iterable[TurnId], *, anew: bool = True
+    ) -> int:
+        """Note the turns that are asked for, so that unfinished ones count as such.
+
+        Without `anew`, an evaluation that exists does not become the one that was run last.
+        """
         judge = evaluation.judge
         key = digest(
             suite.key,
@@ -129,8 +134,8 @@ class Store:
             self._db.execute(
                 "INSERT INTO evaluations (key, evaluation, last_run) VALUES (?, ?, ?) "
                 "ON CONFLICT (key) DO UPDATE "
-                "SET evaluation = excluded.evaluation, last_run = excluded.last_run",
-                (key, dump(evaluation), now()),
+                "SET evaluation = excluded.evaluation, last_run = excluded.last_run WHERE ?",
+                (key, dump(evaluation), now(), anew),
             )
             number: int = self._one("SELECT id FROM evaluations WHERE key = ?", key)
             self._db.executemany(
@@ -180,8 +185,7 @@ class Store:
         self._db.execute("INSERT OR IGNORE INTO suites VALUES (?, ?)", (suite.key, dump(suite)))
 
     def add_import(self, found: Import) -> None:
-        if found != self.imported(found.name, found.suite_key):
-            self._db.execute("INSERT INTO imports VALUES (NULL, ?, ?, ?, ?)", astuple(found))
+        self._db.execute("INSERT INTO imports VALUES (NULL, ?, ?, ?, ?)", astuple(found))
 
     def imported(self, name: str, suite_key: str) -> Import | None:
         """What was imported last under this name, for this suite."""
@@ -191,9 +195,6 @@ class Store:
         """The newest comes first."""
         query = "SELECT name, suite_key, content, max_tokens FROM imports ORDER BY id DESC"
         return [Import(*row) for row in self._db.execute(query)]
-
-    def reply_count(self) -> int:
-        return int(self._one("SELECT count(*) FROM replies"))
 
     def request(self, stored: Stored) -> Request:
         return load(Request, self._one("SELECT request FROM replies WHERE id = ?", stored.id))

@@ -16,14 +16,15 @@ class Matchups:
     def __init__(self, connection: sqlite3.Connection) -> None:
         self._db = connection
 
-    def begin(self, matchup: Matchup, turns: Iterable[TurnId]) -> int:
-        """Note the turns that are asked for. The same two in the other order are the same matchup."""
+    def begin(self, matchup: Matchup, turns: Iterable[TurnId], *, anew: bool = True) -> int:
+        """As `Store.begin`. The same two models in the other order are the same matchup."""
         sides = sorted((model.name, model.key) for model in matchup.models)
         key = digest(matchup.suite_key, sides, matchup.judge.key, matchup.seed)
         with transaction(self._db):
             query = "SELECT id, matchup FROM matchups WHERE key = ?"
             found = self._db.execute(query, (key,)).fetchone()
-            if found and load(Matchup, found[1]).models[0].name != matchup.models[0].name:
+            swapped = found and load(Matchup, found[1]).models[0].name != matchup.models[0].name
+            if swapped:
                 self._db.execute(
                     "UPDATE pairs SET game_1 = game_2, game_2 = game_1, answer_1 = answer_2, "
                     "answer_2 = answer_1 WHERE matchup_id = ?",
@@ -31,8 +32,8 @@ class Matchups:
                 )
             self._db.execute(
                 "INSERT INTO matchups (key, matchup, last_run) VALUES (?, ?, ?) ON CONFLICT (key) "
-                "DO UPDATE SET matchup = excluded.matchup, last_run = excluded.last_run",
-                (key, dump(matchup), now()),
+                "DO UPDATE SET matchup = excluded.matchup, last_run = excluded.last_run WHERE ?",
+                (key, dump(matchup), now(), bool(anew or swapped)),
             )
             number: int = self._db.execute(query, (key,)).fetchone()[0]
             self._db.executemany(

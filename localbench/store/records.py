@@ -7,7 +7,7 @@ from typing import Literal
 from pydantic import JsonValue
 
 from localbench.backends.protocol import Reply
-from localbench.grading.verdicts import Verdict
+from localbench.grading.verdicts import Verdict, failure_of
 
 Outcome = Literal["win", "tie", "loss"]
 OPPOSITE: dict[Outcome, Outcome] = {"win": "loss", "tie": "tie", "loss": "win"}
@@ -128,8 +128,7 @@ class Pair:
 
     @property
     def failure(self) -> str | None:
-        reasons = (game.verdict.reason for game in self.games if game and game.verdict)
-        return self.error or next(filter(None, reasons), None)
+        return self.error or failure_of(game.verdict for game in self.games if game)
 
     def swapped(self) -> "Pair":
         return replace(self, games=(self.games[1], self.games[0]))

@@ -10,6 +10,7 @@ from localbench.backends.requests import build_request, request_key
 from localbench.backends.session import Session
 from localbench.errors import LocalbenchError, TurnError
 from localbench.events import Emit, Progress
+from localbench.files import digest
 from localbench.models.imported import is_imported
 from localbench.models.model import Model
 from localbench.store.database import Store
@@ -41,6 +42,11 @@ class Transcript:
     def next_request(self, model: Model) -> Request:
         return _request(model, self.conversation, self.texts)
 
+    def next_key(self, model: Model) -> str:
+        key = request_key(model, self.next_request(model))
+        # A file can give two answers to the same opening, where two questions share it.
+        return digest(key, str(self.conversation.question.id)) if is_imported(model) else key
+
     def longest_request(self, model: Model) -> Request:
         """Its last request, with the answers that are still to come counted as room to write."""
         blank = [""] * (self.missing - 1)
@@ -59,7 +65,7 @@ def _request(model: Model, conversation: Conversation, answers: Sequence[str]) -
         tuple(messages),
         temperature=question.temperature,
         max_tokens=MAX_TOKENS,
-        seed=conversation.seed,
+        seed=conversation.sample if is_imported(model) else conversation.seed,
     )
 
 
@@ -69,9 +75,7 @@ def stored_transcripts(job: Job, model: Model, store: Store) -> list[Transcript]
 
 def stored_transcript(conversation: Conversation, model: Model, store: Store) -> Transcript:
     transcript = Transcript(conversation, [])
-    while transcript.missing and (
-        found := store.find(request_key(model, transcript.next_request(model)))
-    ):
+    while transcript.missing and (found := store.find(transcript.next_key(model))):
         transcript.answers.append(found)
     return transcript
 
@@ -105,7 +109,7 @@ async def answer(
         nonlocal written
         while transcript.missing:
             request = transcript.next_request(model)
-            key = request_key(model, request)
+            key = transcript.next_key(model)
             turn = transcript.conversation.turn_id(len(transcript.answers) + 1)
             try:
                 if not (stored := store.find(key)):

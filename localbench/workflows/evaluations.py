@@ -26,7 +26,7 @@ def evaluation_of(suite: Suite, model: Model, judge: Participant | None, seed: i
         fingerprint=model.fingerprint,
         imported=is_imported(model),
     )
-    return Evaluation(suite.key, answerer, judge, max_tokens, seed)
+    return Evaluation(suite.key, answerer, judge, max_tokens, 0 if is_imported(model) else seed)
 
 
 def grader(judge: Judge) -> Participant:

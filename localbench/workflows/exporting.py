@@ -1,6 +1,7 @@
 """`export`: stored results as FastChat's bench folders."""
 
-from collections.abc import Hashable, Iterable, Mapping
+from collections.abc import Hashable, Mapping, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 from typing import TypeVar
@@ -8,13 +9,14 @@ from typing import TypeVar
 from localbench.errors import InputError
 from localbench.events import Emit, Notice
 from localbench.fastchat import writing
-from localbench.fastchat.benches import ANSWERS, JUDGMENTS
-from localbench.files import write_atomically
+from localbench.fastchat.benches import ANSWERS, JUDGMENTS, QUESTIONS
+from localbench.files import back_up, write_atomically
 from localbench.store.database import Store, open_store
-from localbench.store.records import Evaluation, Participant, Stored, TurnId
+from localbench.store.records import Participant, Stored, Turn, TurnId
+from localbench.suites.catalog import load_suite
 from localbench.suites.suite import Suite
 from localbench.workflows.settings import Settings
-from localbench.workflows.show import Selection, select
+from localbench.workflows.show import Selection, evenly_sampled, select
 
 K = TypeVar("K", bound=Hashable)
 
@@ -37,57 +39,93 @@ def export(folder: Path, settings: Settings, emit: Emit, *, overwrite: bool) -> 
         )
         for key, suite in suites.items():
             place = folder.expanduser() / (places[key] if len(suites) > 1 else "")
-            contents = writing.suite_files(suite) | _results(suite, chosen, store, emit)
+            own = {} if _holds(place, suite, emit) else writing.suite_files(suite)
+            contents = own | _results(suite, chosen, store, emit)
             files |= {place / name: data for name, data in contents.items()}
     changed = [path for path, data in files.items() if path.exists() and path.read_bytes() != data]
     if changed and not overwrite:
         raise InputError(
-            f"{changed[0]} exists with other content, so nothing was written. Export to a new "
-            "folder, or add --overwrite."
+            f"Nothing was written, because it would replace {', '.join(map(str, changed))}. Export "
+            "to a new folder, or add --overwrite, which keeps the old files as .bak."
         )
+    for path in changed:
+        emit(Notice(f"{path} is replaced. The file as it was is {back_up(path)}."))
     for path, data in files.items():
         write_atomically(path, data)
     return [Written(path, data.count(b"\n")) for path, data in files.items()]
 
 
+def _holds(folder: Path, suite: Suite, emit: Emit) -> bool:
+    with suppress(InputError):
+        return (folder / QUESTIONS).is_file() and load_suite(str(folder), emit) == suite
+    return False
+
+
 def _results(suite: Suite, chosen: Selection, store: Store, emit: Emit) -> dict[str, bytes]:
     evaluations = {n: x for n, x in chosen.evaluations.items() if x.suite_key == suite.key}
     matchups = {n: x for n, x in chosen.matchups.items() if x.suite_key == suite.key}
-    stems = _distinct({name: name for name in chosen.names.values()})
-    judges = [x.judge for x in (*evaluations.values(), *matchups.values()) if x.judge]
-    judge_stems = _distinct({x.key: _judge_label(x, judges) for x in judges})
-    rows: dict[str, list[writing.Json]] = {}
-
-    answers: dict[str, tuple[Evaluation, dict[TurnId, Stored | None]]] = {}
+    turns = {number: store.turns(number) for number in evaluations}
+    names: dict[int, str] = {}
+    answers: dict[str, dict[TurnId, Stored | None]] = {}
     for number, evaluation in evaluations.items():
-        name, turns = chosen.name_of(evaluation.model, evaluation), store.turns(number)
-        own = answers.setdefault(name, (evaluation, {}))[1]
         # A turn that is only waiting, or whose answer was never imported, is no failed answer.
-        own |= {x.id: own.get(x.id) or x.answer for x in turns if x.answer or x.error}
+        own = {turn.id: turn.answer for turn in turns[number] if turn.answer or turn.error}
+        name = chosen.name_of(evaluation.model, evaluation)
+        # Another judge's grades may be of answers that a rerun has since replaced.
+        while any(
+            x and own.get(turn) not in (None, x) for turn, x in answers.get(name, {}).items()
+        ):
+            name += "#earlier"
+        known = answers.setdefault(name, {})
+        known |= {turn: known.get(turn) or found for turn, found in own.items()}
+        names[number] = name
+    stems = _distinct({name: name for name in sorted({*names.values(), *chosen.names.values()})})
+
+    rows: dict[str, list[writing.Json]] = {}
+    files = _judge_files([x.judge for x in evaluations.values() if x.judge], "single", emit)
+    for number, evaluation in evaluations.items():
+        name = names[number]
+        if (file := f"{ANSWERS}/{stems[name]}.jsonl") not in rows:
+            rows[file] = list(writing.answer_rows(name, evaluation, suite, answers[name]))
         if judge := evaluation.judge:
-            file = rows.setdefault(f"{JUDGMENTS}/{judge_stems[judge.key]}_single.jsonl", [])
-            file += writing.single_rows(name, stems[name], judge, suite, turns, store)
-            if 10 * (scored := sum(x.score is not None for x in turns)) < 9 * len(turns):
-                text = (
-                    f"{name} has {scored} of {len(turns)} turns scored by {judge.name}. FastChat "
-                    "will print their mean, which is no fair score."
-                )
-                emit(Notice(text, warning=True))
-    for name, (evaluation, own) in answers.items():
-        rows[f"{ANSWERS}/{stems[name]}.jsonl"] = [
-            *writing.answer_rows(name, evaluation, suite, own)
-        ]
+            graded = writing.single_rows(name, stems[name], judge, suite, turns[number], store)
+            rows.setdefault(files[judge.key], []).extend(graded)
+            _warn_of_another_mean(f"{name} under {judge.name}", turns[number], emit)
+    files = _judge_files([x.judge for x in matchups.values()], "pair", emit)
     for number, matchup in matchups.items():
-        names = [chosen.name_of(model, matchup) for model in matchup.models]
-        file = rows.setdefault(f"{JUDGMENTS}/{judge_stems[matchup.judge.key]}_pair.jsonl", [])
-        pairs = store.matchups.pairs(number)
-        file += writing.pair_rows(names, [stems[x] for x in names], matchup, suite, pairs, store)
+        both, pairs = (
+            [chosen.name_of(x, matchup) for x in matchup.models],
+            store.matchups.pairs(number),
+        )
+        played = writing.pair_rows(both, [stems[x] for x in both], matchup, suite, pairs, store)
+        rows.setdefault(files[matchup.judge.key], []).extend(played)
     return {name: writing.as_lines(own) for name, own in rows.items() if own}
 
 
-def _judge_label(judge: Participant, judges: Iterable[Participant]) -> str:
-    in_both_modes = any(x.name == judge.name and x.mode != judge.mode for x in judges)
-    return judge.name + "-direct" * (in_both_modes and judge.mode == "direct")
+def _warn_of_another_mean(subject: str, turns: Sequence[Turn], emit: Emit) -> None:
+    if 10 * (scored := sum(turn.score is not None for turn in turns)) < 9 * len(turns):
+        fault = f"has {scored} of {len(turns)} turns scored"
+    elif len(evenly_sampled(turns)) < len(turns):
+        fault = "has more samples of some questions than of others"
+    else:
+        return
+    emit(
+        Notice(f"{subject} {fault}. FastChat will print their mean, which is no fair score.", True)
+    )
+
+
+def _judge_files(judges: Sequence[Participant], kind: str, emit: Emit) -> dict[str, str]:
+    """Judges that share a name, in two modes or two builds, must not share a file."""
+    by_key = {
+        x.key: x for x in sorted(judges, key=lambda x: (x.mode == "direct", not x.imported, x.key))
+    }
+    stems = _distinct({key: judge.name for key, judge in by_key.items()})
+    for key, judge in by_key.items():
+        if stems[key] != writing.file_stem(judge.name):
+            emit(
+                Notice(f"Two judges are {judge.name}, so one ({judge.mode}) goes by {stems[key]}.")
+            )
+    return {key: f"{JUDGMENTS}/{stem}_{kind}.jsonl" for key, stem in stems.items()}
 
 
 def _distinct(names: Mapping[K, str]) -> dict[K, str]:

@@ -6,12 +6,12 @@ from dataclasses import asdict, dataclass
 from pathlib import Path
 
 from localbench.backends.protocol import Message, Request
-from localbench.backends.requests import request_key
 from localbench.errors import InputError
 from localbench.events import Emit
 from localbench.fastchat import benches
 from localbench.fastchat.cleaning import Answers, Cleaned, Grades, Recorded
 from localbench.files import digest
+from localbench.grading.verdicts import failure_of
 from localbench.models.imported import NO_ANSWERS, imported_model
 from localbench.models.model import Model
 from localbench.store.database import Store, open_store
@@ -44,7 +44,7 @@ class Receipt:
     dropped: Sequence[Remark]
     # Kept, but worth a look.
     doubts: Sequence[Remark]
-    new: int
+    changed: bool
 
 
 def import_paths(
@@ -66,7 +66,7 @@ def import_bench(bench: benches.Bench, suite: Suite, store: Store) -> Receipt:
             f"No row of {bench.files[0].path} is for a question of {suite.name}. Name the "
             "questions that were asked with --suite."
         )
-    importer, before = _Importer(suite, store, cleaned.dropped), store.reply_count()
+    importer = _Importer(suite, store, cleaned.dropped)
     for name, answers in cleaned.answers.items():
         importer.add_answers(name, answers)
     judgments: dict[str, dict[str, int]] = {}
@@ -79,7 +79,7 @@ def import_bench(bench: benches.Bench, suite: Suite, store: Store) -> Receipt:
         judgments=judgments,
         dropped=_remarks(cleaned.dropped),
         doubts=_remarks(importer.doubts),
-        new=store.reply_count() - before,
+        changed=importer.changed,
     )
 
 
@@ -91,6 +91,7 @@ class _Importer:
     def __init__(self, suite: Suite, store: Store, dropped: Counter[tuple[str, str, str]]) -> None:
         self._suite, self._store, self._dropped = suite, store, dropped
         self.doubts: Counter[tuple[str, str, str]] = Counter()
+        self.changed = False
 
     def add_answers(self, name: str, answers: Answers) -> None:
         store, earlier = self._store, self._store.imported(name, self._suite.key)
@@ -98,22 +99,25 @@ class _Importer:
             (*vars(turn).values(), asdict(x.reply)) for turn, x in sorted(answers.turns.items())
         ]
         found = Import(name, self._suite.key, digest(texts, answers.samples), answers.max_tokens)
-        store.add_import(found)
+        if is_new := found != earlier:
+            store.add_import(found)
+            self.changed = True
         model = _model(found)
         asked = [
             turn
             for question, samples in answers.samples.items()
             for turn in self._turns_of(question, range(samples))
         ]
-        evaluation = store.begin(evaluation_of(self._suite, model, None, 0), self._suite, asked)
+        evaluation = store.begin(
+            evaluation_of(self._suite, model, None, 0), self._suite, asked, anew=is_new
+        )
         for turn in asked:
             outcome: Stored | str = NOT_IMPORTED
             if recorded := answers.turns.get(turn):
                 transcript = self._transcript(model, turn)
-                request = Transcript(
-                    transcript.conversation, transcript.answers[: turn.turn - 1]
-                ).next_request(model)
-                outcome = self._add(request_key(model, request), request, recorded)
+                del transcript.answers[turn.turn - 1 :]
+                key, request = transcript.next_key(model), transcript.next_request(model)
+                outcome = self._add(key, request, recorded)
             store.set_answer(evaluation, turn, outcome)
         empty = sum(x.reply.cut_off and not x.reply.text for x in answers.turns.values())
         self.doubts[name, "answer", "never got past their reasoning, and count as empty"] += empty
@@ -122,35 +126,55 @@ class _Importer:
 
     def add_grades(self, grades: Grades) -> int:
         """Returns the number of valid ones."""
-        suite, store, subject = self._suite, self._store, " against ".join(grades.names)
+        store, subject = self._store, " against ".join(grades.names)
         models = [self._known(name) for name in grades.names]
-        first = evaluation_of(suite, models[0], grades.judge, 0)
-        if len(models) == 1:
-            number = store.begin(first, suite, asked := self._asked(models[0], grades))
-            for turn in asked if self._has_answers(models[0]) else ():
-                store.set_answer(number, turn, self._answer(models[0], turn) or NOT_IMPORTED)
-        else:
-            sides = (first.model, evaluation_of(suite, models[1], None, 0).model)
-            store.add_suite(suite)
-            matchup = Matchup(suite.key, sides, grades.judge, first.max_tokens, 0)
-            number = store.matchups.begin(matchup, grades.turns)
+        number, standing = self._begin(models, grades)
         valid = 0
         for turn, games in grades.turns.items():
             answers = [self._answer(model, turn) for model in models]
+            failure = failure_of(game.verdict for game in games)
             if any(self._has_answers(x) and not y for x, y in zip(models, answers, strict=True)):
                 self._dropped[subject, "judgment", "of an answer that failed or is missing"] += 1
                 continue
-            stored = [self._add_judgment(grades.judge, turn, game) for game in games]
-            if len(models) == 1:
-                store.set_judgment(number, turn, answers[0], stored[0])
-            else:
-                store.matchups.set_pair(number, Pair(turn, (stored[0], stored[1])), answers)
-            reason = next((x.verdict.reason for x in games if x.verdict and x.verdict.reason), None)
-            valid += not reason
-            self._dropped[subject, "verdict", reason or ""] += bool(reason)
+            stored = tuple(self._add_judgment(grades.judge, turn, game) for game in games)
+            earlier, stale = standing.get(turn, ()), _is_stale(games[0], answers)
+            if stored != earlier:
+                if earlier and not failure_of(x.verdict for x in earlier) and (failure or stale):
+                    why = "failed or of another answer, where a valid one is stored"
+                    self._dropped[subject, "judgment", why] += 1
+                    continue
+                self.changed = True
+                if len(models) == 1:
+                    store.set_judgment(number, turn, answers[0], stored[0])
+                else:
+                    store.matchups.set_pair(number, Pair(turn, (stored[0], stored[1])), answers)
+            valid += not failure
+            self._dropped[subject, "verdict", failure or ""] += bool(failure)
             why = "whose prompt does not hold the imported answer, so they may grade an older one"
-            self.doubts[subject, "judgment", why] += _is_stale(games[0], answers)
+            self.doubts[subject, "judgment", why] += stale
         return valid
+
+    def _begin(
+        self, models: Sequence[Model], grades: Grades
+    ) -> tuple[int, dict[TurnId, tuple[Stored, ...]]]:
+        """The evaluation or matchup for these grades, and the judgments that it holds already."""
+        suite, store = self._suite, self._store
+        first = evaluation_of(suite, models[0], grades.judge, 0)
+        if len(models) == 2:
+            sides = (first.model, evaluation_of(suite, models[1], None, 0).model)
+            store.add_suite(suite)
+            matchup = Matchup(suite.key, sides, grades.judge, first.max_tokens, 0)
+            number = store.matchups.begin(matchup, grades.turns, anew=self.changed)
+            pairs = store.matchups.pairs(number)
+            return number, {pair.id: tuple(filter(None, pair.games)) for pair in pairs}
+        # Whole conversations, so that a turn that was not judged is missed.
+        samples = {turn.question: turn.sample + 1 for turn in sorted(grades.turns)}
+        judged = [str(x.id) for x in suite.questions if str(x.id) in samples]
+        asked = [turn for x in judged for turn in self._turns_of(x, range(samples[x]))]
+        number = store.begin(first, suite, asked, anew=self.changed)
+        for turn in asked if self._has_answers(models[0]) else ():
+            store.set_answer(number, turn, self._answer(models[0], turn) or NOT_IMPORTED)
+        return number, {x.id: (x.judgment,) for x in store.turns(number) if x.judgment}
 
     def _adopt_grades(self, placeholder: Model) -> None:
         """Judgments that were imported before their answers now get them."""
@@ -175,17 +199,6 @@ class _Importer:
                 }
                 store.matchups.remove(number)
                 self.add_grades(Grades(matchup.judge, tuple(x.name for x in matchup.models), games))
-
-    def _asked(self, model: Model, grades: Grades) -> list[TurnId]:
-        """Whole questions, answered or judged. FastChat's own judge sees only the first choice."""
-        samples = range(1 + max(turn.sample for turn in grades.turns))
-        judged = {turn.question for turn in grades.turns}
-        return [
-            turn
-            for question in map(str, (x.id for x in self._suite.questions))
-            if question in judged or self._answer(model, TurnId(question, 0, 1))
-            for turn in self._turns_of(question, samples)
-        ]
 
     def _known(self, name: str) -> Model:
         if not (found := self._store.imported(name, self._suite.key)):

@@ -3,7 +3,9 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 
+from localbench import wording
 from localbench.backends.protocol import Request
+from localbench.errors import InputError
 from localbench.grading.judge import Judge
 from localbench.models.imported import is_imported
 from localbench.models.model import Model
@@ -58,6 +60,11 @@ def make_plan(job: Job, store: Store) -> Plan:
     turns = len(list(job.turn_ids()))
     transcripts = [stored_transcripts(job, model, store) for model in job.models]
     pairs = list(zip(job.models, transcripts, strict=True))
+    for model, own in pairs:
+        given = {x.conversation.sample for x in own if x.answers}
+        if is_imported(model) and given and max(given) < own[-1].conversation.sample:
+            choices = wording.count(max(given) + 1, "choice")
+            raise InputError(f"{model.name} was imported with {choices} each. Lower --samples.")
     return Plan(
         suite=job.suite.name,
         questions=len({conversation.question.id for conversation in job.conversations}),

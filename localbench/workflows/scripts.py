@@ -1,7 +1,6 @@
 """FastChat's scripts: our own workflows, between the files of its folder layout."""
 
 import json
-import shutil
 from collections.abc import Callable, Sequence
 from dataclasses import replace
 from pathlib import Path
@@ -10,7 +9,7 @@ from localbench.errors import InputError, suggest
 from localbench.events import Emit, Notice
 from localbench.fastchat import benches, writing
 from localbench.fastchat.rows import AnswerRow, File, read_file, require_rows
-from localbench.files import read_text, write_atomically
+from localbench.files import back_up, read_text, write_atomically
 from localbench.models.imported import ENGINE
 from localbench.store.database import open_store
 from localbench.suites import catalog, mt_bench
@@ -48,6 +47,8 @@ def write_answers(
 ) -> Outcome:
     outcome = run(replace(settings, judge="none"), emit, announce)
     [result] = outcome.results
+    if result.evaluation.model.imported:
+        raise InputError(f"{result.name} names imported answers. Give a model's path or Hub id.")
     if answers := {turn.id: turn.answer for turn in result.records if turn.answer or turn.error}:
         rows = writing.answer_rows(file.stem, result.evaluation, result.suite, answers)
         order = {str(question.id): n for n, question in enumerate(result.suite.questions)}
@@ -68,7 +69,8 @@ def write_answers(
 def write_judgments(
     settings: Settings, bench: str, judge_name: str, emit: Emit, announce: Announce
 ) -> tuple[Receipt, Outcome]:
-    assert isinstance(suite := settings.suite, Suite)
+    suite = settings.suite
+    assert isinstance(suite, Suite)
     folder = bench_folder(bench) / benches.ANSWERS
     known = {x.relative_to(folder).with_suffix("").as_posix(): x for x in folder.rglob("*.jsonl")}
     listed = list(dict.fromkeys(settings.models or sorted(known)))
@@ -150,21 +152,18 @@ def _merge(
     order: Callable[[writing.Json], int] = lambda _: 0,
 ) -> None:
     """New rows replace those on the same subject. All other lines stay as they are."""
-    replaced, lines, foreign = set(map(subject, rows)), [], False
+    new, lines, loses = {subject(row): json.loads(json.dumps(row)) for row in rows}, [], False
     for line in filter(str.strip, read_text(file).split("\n") if file.exists() else ()):
         try:
             row = dict(json.loads(line))
         except (ValueError, TypeError):
             row = {}
-        if row and subject(row) in replaced:
-            # Our own rows are in the store. Anyone else's would be lost.
-            foreign |= "localbench" not in row
+        if row and subject(row) in new:
+            loses |= row != new[subject(row)] and row.get("score") != -1
         else:
             lines.append((order(row), line.encode() + b"\n"))
-    if foreign:
-        names = (file.with_name(f"{file.name}.{number}.bak") for number in range(1, 10_000))
-        shutil.copyfile(file, backup := next(x for x in names if not x.exists()))
-        emit(Notice(f"Some rows of {file} are replaced. The file as it was is {backup}."))
+    if loses:
+        emit(Notice(f"Some rows of {file} are replaced. The file as it was is {back_up(file)}."))
     lines += [(order(row), writing.as_lines([row])) for row in rows]
     write_atomically(file, b"".join(line for _, line in sorted(lines, key=lambda x: x[0])))
     emit(Notice(f"Wrote {file}"))

@@ -97,16 +97,18 @@ def resolve(settings: Settings, store: Store, emit: Emit) -> Job:
         for question in questions
     ]
     trust = settings.trust_remote_code
+    recorded = {name: _imported(found, suite, store) for name, found in imports.items()}
     specs = [
-        _imported(imports[name], suite, store).spec
-        if name in imports
+        recorded[name].spec
+        if name in recorded
         else parse_spec(name, config, settings.model_options, trust_remote_code=trust)
         for name in names
     ]
+    if settings.baseline:
+        specs = [*(spec for spec in specs if spec != specs[-1]), specs[-1]]
+    by_name = {model.name: model for model in recorded.values()}
     models = [
-        _imported(_imports(f"{ENGINE}:{spec.target}", config, store), suite, store)
-        if spec.engine == ENGINE
-        else _identify(spec, emit)
+        by_name[spec.target] if spec.engine == ENGINE else _identify(spec, emit)
         for spec in with_distinct_names(specs)
     ]
     matchups = _matchups(models, settings)
@@ -131,13 +133,15 @@ def resolve(settings: Settings, store: Store, emit: Emit) -> Job:
 
 
 def _imports(text: str, config: Config, store: Store) -> list[Import]:
-    """What was imported under this name, unless an entry or a path has it."""
+    """What was imported under this name, unless that is an entry, a path or a Hub id."""
     name, known = text.removeprefix(f"{ENGINE}:"), store.imports()
     found = [x for x in known if x.name == name]
     if name != text and not found:
         others = dict.fromkeys(x.name for x in known)
         raise InputError(f"Nothing was imported as '{name}'. {suggest(name, others)}")
-    return [] if name == text and (text in config.models or is_local(text)) else found
+    return (
+        [] if name == text and (text in config.models or "/" in text or is_local(text)) else found
+    )
 
 
 def _suite(

@@ -57,13 +57,13 @@ def read_results(store: Store, settings: Settings) -> Shown:
     for number, evaluation in chosen.evaluations.items():
         questions = wanted(suite := suite_of(evaluation.suite_key))
         if turns := [turn for turn in store.turns(number) if turn.id.question in questions]:
-            result = load_result(store, evaluation, suite, _evenly_sampled(turns))
+            result = load_result(store, evaluation, suite, evenly_sampled(turns))
             results.append(replace(result, name=chosen.name_of(evaluation.model, evaluation)))
     for number, matchup in chosen.matchups.items():
         questions = wanted(suite := suite_of(matchup.suite_key))
         if pairs := [x for x in store.matchups.pairs(number) if x.id.question in questions]:
             one, other = (chosen.name_of(model, matchup) for model in matchup.models)
-            contest = Contest((one, other), matchup, suite, _evenly_sampled(pairs))
+            contest = Contest((one, other), matchup, suite, evenly_sampled(pairs))
             contests.append(contest.swapped() if _is_named(one, settings.baseline) else contest)
     if not (results or contests):
         raise InputError("No stored result fits all of those options. Try fewer of them.")
@@ -106,14 +106,14 @@ def _models(record: Evaluation | Matchup) -> Sequence[Participant]:
 
 
 def _build(model: Participant, record: Evaluation | Matchup) -> str:
-    return digest(model.key, record.seed)[:6]
+    return digest(model.key, 0 if model.imported else record.seed)[:6]
 
 
 def _is_named(name: str, text: str | None) -> bool:
     return bool(text) and name.partition("#")[0] in _spellings(text or "")
 
 
-def _evenly_sampled(turns: Sequence[T]) -> list[T]:
+def evenly_sampled(turns: Sequence[T]) -> list[T]:
     """Only the samples that every question has, or those with more would weigh more."""
     highest = {turn.id.question: turn.id.sample for turn in sorted(turns, key=lambda x: x.id)}
     last = min(highest.values())

@@ -140,3 +140,14 @@ def test_no_file_is_overwritten_unasked(run, cli):
     assert Path("out/model_answer/model.jsonl").read_text() == "mine"
     cli("export", "out", "--overwrite")
     assert Path("out/model_answer/model.jsonl").read_text() != "mine"
+    assert Path("out/model_answer/model.jsonl.1.bak").read_text() == "mine"
+
+
+def test_grades_from_before_a_rerun_keep_the_answers_that_they_graded(run, cli, server):
+    run("--limit=1")
+    server.model = lambda call: "Something new."
+    cli("run", server.spec("model"), "--judge", server.spec("judge-2"), "--limit=1", "--rerun")
+    cli("export", "out")
+    assert "older" not in cli("import", "out", "--results=again").stdout
+    found = {x["judge"]: x["name"] for x in cli("show", "--json", "--results=again").models}
+    assert found == {"judge-2": "model", "judge": "model#earlier"}

@@ -150,3 +150,45 @@ def test_a_refused_import_stores_nothing(cli, put, write_rows, official):
 )
 def test_a_path_with_nothing_to_import_is_explained(cli, bench, path, words):
     assert words in cli("import", path, status=2).stderr
+
+
+def test_a_live_model_and_an_imported_one_of_the_same_name_are_two_models(cli, put, server):
+    cli("import", put(BOTH))
+    server.judge = lambda call: "[[C]]"
+    command = ("run", server.spec("m"), "--baseline=m", "--judge", server.spec("judge"), "--json")
+    [found] = cli(*command, "--seed=3").json["pairwise"]
+    assert (found["against"], found["model"] != "m", found["decided"]) == ("m", True, 4)
+    assert len(server.calls_to("m")) == 4
+    assert "Lower --samples" in cli(*command, "--samples=2", status=2).stderr
+
+
+def test_two_runs_folders_keep_their_grades_apart(cli, bench, write_rows):
+    for run, score in (("one", 2), ("two", 9)):
+        write_rows(f"{run}/model_answer/m.jsonl", answers(1, [run, run]))
+        write_rows(f"{run}/model_judgment/j.jsonl", *(judgment(1, t, score) for t in (1, 2)))
+    cli("import", "one", "two", "--suite", bench)
+    found = cli("show", "--json").models
+    assert [(x["name"][:2], x["score"], x["answered"]) for x in found] == [
+        ("m", 9, 2),
+        ("m#", 2, 2),
+    ]
+
+
+def test_a_model_id_does_not_take_the_grades_of_the_model_with_that_name(cli, put, shown):
+    rows = [row | {"model_id": "m"} for row in BOTH]
+    own = [row | {"model": "m-int4", "score": 2} for row in GRADES]
+    cli("import", put(rows, own + GRADES, name="m-int4"))
+    assert {name: x["score"] for name, x in shown().items()} == {"m-int4": 2, "m": 7}
+
+
+def test_a_later_file_of_failures_does_not_replace_valid_grades(cli, put, shown):
+    cli("import", put(BOTH, GRADES))
+    cli("import", put(judged=[row | {"score": -1} for row in GRADES]))
+    assert shown()["m"]["score"] == 7
+
+
+def test_two_questions_with_one_opening_keep_their_own_answers(cli, write_rows, server):
+    write_rows("b/question.jsonl", *({"question_id": n, "turns": ["Hi."]} for n in (1, 2)))
+    cli("import", write_rows("b/model_answer/m.jsonl", answers(1, ["one"]), answers(2, ["two"])))
+    cli("run", "m", "--judge", server.spec("judge"))
+    assert len(server.gradings()) == 2

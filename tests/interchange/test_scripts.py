@@ -97,6 +97,9 @@ def test_a_judge_file_replaces_the_prompts(script, three_models, server, write_r
     write_rows("p.jsonl", *({"name": x, "prompt_template": "Mine: {answer}"} for x in names))
     script("gen_judgment", "--judge-model", "judge", "--judge-file", "p.jsonl", "--model-list", "a")
     assert {call.prompt for call in server.gradings()} == {"Mine: a first", "Mine: a second"}
+    script("gen_judgment", "--judge-model", "judge", "--model-list", "b")
+    models = script("show_result", "--judge-model", "judge", "--json").models
+    assert len({model["ranking"] for model in models}) == 2
 
 
 def test_show_result_corrects_fastchats_count_and_stores_nothing(cli, official, public_data):
@@ -112,3 +115,16 @@ def test_what_is_missing_is_named(script, cli, three_models):
     assert "gpt-4_single.jsonl" in script("show_result", status=2).stderr
     error = cli("fastchat", "gen_judgment", "--bench-name", "other", status=2).stderr
     assert "data/other/question.jsonl" in error
+
+
+def test_an_id_with_a_slash_keeps_its_answers_and_grades_together(script, three_models, server):
+    script("gen_api_answer", "--model", "org/m")
+    script("gen_judgment", "--judge-model", "judge", "--model-list", "org/m", "--first-n", 1)
+    [model] = script("show_result", "--judge-model", "judge", "--json").models
+    assert (model["answered"], model["score"]) == (2, 7)
+
+
+def test_one_served_name_is_asked_afresh_for_each_answer_file(script, three_models, server):
+    for file in ("one.jsonl", "two.jsonl"):
+        script("gen_api_answer", "--model", "m", "--answer-file", file)
+    assert len(server.calls) == 8
