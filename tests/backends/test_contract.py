@@ -85,9 +85,7 @@ def together(request):
     elif engine in ("hf", "vllm"):
         spec = parse_spec(f"{engine}:{SMOL}", Config(), options | {"dtype": "float32"})
     else:
-        spec = parse_spec(
-            "ollama:smol" if engine == "ollama" else f"{SMOL}:F32", Config(), options
-        )
+        spec = parse_spec("ollama:smol" if engine == "ollama" else f"{SMOL}:F32", Config(), options)
     session = Session(identify(spec), lambda _: None)
 
     async def gather(requests, labels):

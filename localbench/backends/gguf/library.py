@@ -7,6 +7,7 @@ from collections import deque
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from functools import cache
+from itertools import accumulate
 from pathlib import Path
 from typing import Any
 
@@ -22,6 +23,7 @@ from localbench.models import gguf_header, hardware
 _ERROR_LEVEL = 4
 _GPU, _INTEGRATED_GPU = 1, 2
 _NO_ROOM = 1
+_LARGEST_COPY = 1_000_000_000
 
 _errors: deque[str] = deque(maxlen=20)
 
@@ -100,6 +102,7 @@ class Network:
         devices: Sequence[Device] = (),
     ) -> None:
         settings = llama_cpp.llama_model_default_params()
+        self.on_cpu = not (gpu_layers and devices)
         settings.vocab_only = vocabulary_only
         settings.n_gpu_layers = gpu_layers
         self._devices = (ctypes.c_void_p * (len(devices) + 1))(*(x.handle for x in devices), None)
@@ -162,6 +165,8 @@ class Context:
         self.piece = llama_cpp.llama_n_ubatch(self._handle)
         self.rewinds = network.rewinds
         self._window = llama_cpp.llama_model_n_swa(network.handle)
+        self._copy = np.empty(0, np.uint8)
+        self.on_cpu = network.on_cpu
         self._memory = llama_cpp.llama_get_memory(self._handle)
         self._batch = llama_cpp.llama_batch_init(settings.n_batch, 0, 1)
         vocabulary = llama_cpp.llama_model_get_vocab(network.handle)
@@ -201,6 +206,24 @@ class Context:
 
     def cut(self, sequence: int, length: int) -> bool:
         return bool(llama_cpp.llama_memory_seq_rm(self._memory, sequence, length or -1, -1))
+
+    def lay_out(self, sequences: Sequence[int]) -> None:
+        """Put each sequence's cells side by side. They must fit with no cell shared."""
+        sizes = [llama_cpp.llama_state_seq_get_size(self._handle, x) for x in sequences]
+        if sum(sizes) > _LARGEST_COPY:
+            return
+        if sum(sizes) > len(self._copy):
+            # Kept, because taking fresh pages costs several times what the copying does.
+            self._copy = np.empty(min(2 * sum(sizes), _LARGEST_COPY), np.uint8)
+        starts = accumulate(sizes, initial=self._copy.ctypes.data)
+        parts = [
+            (self._handle, ctypes.cast(start, ctypes.POINTER(ctypes.c_uint8)), size, sequence)
+            for start, size, sequence in zip(starts, sizes, sequences, strict=False)
+        ]
+        if all(llama_cpp.llama_state_seq_get_data(*part) for part in parts):
+            llama_cpp.llama_memory_clear(self._memory, False)
+            if not all(llama_cpp.llama_state_seq_set_data(*part) for part in parts):
+                raise LocalbenchError(f"llama.cpp lost its cache: {first_error()}. Run again.")
 
     def wipe(self) -> None:
         llama_cpp.llama_memory_clear(self._memory, True)

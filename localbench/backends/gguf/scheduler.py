@@ -16,6 +16,8 @@ from localbench.events import Emit, Tokens
 
 # A new row must fit with this much room for every row to grow, or it would soon be read in vain.
 _GROWTH = 192
+# Laying the cache out anew costs more than it saves below this.
+_SCATTERED_SHARE = 0.1
 
 
 @dataclass(eq=False)
@@ -32,6 +34,7 @@ class Scheduler:
         self._sequences = [_Sequence(number) for number in range(context.sequences)]
         self._running: dict[Row, _Sequence] = {}
         self._continues: WeakKeyDictionary[Row, bool] = WeakKeyDictionary()
+        self._scattered = 0
         self._clock = itertools.count()
 
     def step(self, rows: list[Row]) -> None:
@@ -43,7 +46,18 @@ class Scheduler:
         reading = next((x for x, own in self._running.items() if _unread(x, own) > 1), None)
         # Prompts are read one after another, so that each finds the one before it in the cache.
         reading = reading or self._admit([row for row in rows if row not in self._running])
+        if not reading and len(self._running) > 1 and self._context.on_cpu:
+            self._tidy()
         self._compute([reading] if reading else list(self._running))
+
+    def _tidy(self) -> None:
+        """Rows that decode together get alternate cells, which a processor reads a fifth slower."""
+        self._scattered += len(self._running)
+        held = [sequence for sequence in self._sequences if sequence.tokens]
+        total = sum(len(sequence.tokens) for sequence in held)
+        if _SCATTERED_SHARE * total <= self._scattered and total <= self._context.cells:
+            self._context.lay_out([sequence.number for sequence in held])
+            self._scattered = 0
 
     def _compute(self, rows: list[Row]) -> None:
         entries, ends = [], []
