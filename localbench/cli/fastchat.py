@@ -16,7 +16,8 @@ _FILE = click.Path(path_type=Path, dir_okay=False)
 class _Script(click.Command):
     def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
         """`--model-list a b` takes several values, as argparse's flags can."""
-        spread, listing = [], False
+        spread: list[str] = []
+        listing = False
         for word in args:
             if listing and not word.startswith("--") and spread[-1] != "--model-list":
                 spread.append("--model-list")

@@ -202,6 +202,8 @@ def _judgment(
     extra = row.localbench
     reply = Reply(text or "", reasoning=_at(extra.reasoning, game) or "")
     reply = replace(reply, probabilities=_at(extra.probabilities, game) or {})
+    if verdict.reason and (reason := _at(extra.failures, game)):
+        verdict = Verdict(None, reason)
     return Recorded(reply, _time(row.tstamp), prompt or "", verdict)
 
 

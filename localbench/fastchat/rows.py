@@ -69,7 +69,8 @@ class JudgmentExtra(_Row):
     mode: Literal["explain", "direct"] = "explain"
     caveat: str | None = None
     choice: int = 0
-    # For each game: the judge's reasoning, and its probabilities in direct mode.
+    # For each game: why it failed, the judge's reasoning, and its probabilities in direct mode.
+    failures: list[str | None] = []
     reasoning: list[str] = []
     probabilities: list[dict[str, float]] = []
 

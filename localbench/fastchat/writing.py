@@ -148,6 +148,7 @@ def _judgment(
             "mode": judge.mode,
             "caveat": judge.caveat,
             "choice": turn.sample,
+            "failures": [game and game.verdict and game.verdict.reason for game in games],
             "reasoning": [game.reply.reasoning if game else "" for game in games],
             "probabilities": [dict(game.reply.probabilities) if game else {} for game in games],
         },

@@ -35,6 +35,7 @@ def draw(parts: Sequence[Section]) -> Iterator[RenderableType]:
                 drawn.add_row(*(Text(printable(cell)) for cell in row))
             yield ""
             yield drawn
-        yield ""
+        if section.notes:
+            yield ""
         for note in section.notes:
             yield Text(printable(note))

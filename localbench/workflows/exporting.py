@@ -32,7 +32,8 @@ def export(folder: Path, settings: Settings, emit: Emit, *, overwrite: bool) -> 
     files: dict[Path, bytes] = {}
     with open_store(settings.results, create=False) as store:
         chosen = select(store, settings)
-        keys = [x.suite_key for x in (*chosen.evaluations.values(), *chosen.matchups.values())]
+        keys = [evaluation.suite_key for evaluation in chosen.evaluations.values()]
+        keys += [matchup.suite_key for matchup in chosen.matchups.values()]
         suites = {key: store.suite(key) for key in keys}
         places = _distinct(
             {key: x.name.replace("mt-bench", "mt_bench") for key, x in suites.items()}

@@ -18,7 +18,7 @@ from localbench.store.database import Store, open_store
 from localbench.store.records import Import, Matchup, Pair, Participant, Stored, TurnId
 from localbench.suites import catalog, mt_bench
 from localbench.suites.suite import Suite
-from localbench.workflows.answering import NOT_IMPORTED, Transcript, stored_transcript
+from localbench.workflows.answering import MAX_TOKENS, NOT_IMPORTED, Transcript, stored_transcript
 from localbench.workflows.evaluations import evaluation_of
 from localbench.workflows.settings import Conversation
 
@@ -98,7 +98,8 @@ class _Importer:
         texts = [
             (*vars(turn).values(), asdict(x.reply)) for turn, x in sorted(answers.turns.items())
         ]
-        found = Import(name, self._suite.key, digest(texts, answers.samples), answers.max_tokens)
+        limit = None if answers.max_tokens == MAX_TOKENS else answers.max_tokens
+        found = Import(name, self._suite.key, digest(texts, answers.samples), limit)
         if is_new := found != earlier:
             store.add_import(found)
             self.changed = True
