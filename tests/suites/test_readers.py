@@ -116,7 +116,7 @@ def test_a_real_folder_in_another_language_reads_whole(public_data):
     suite = read_suite(public_data / "other-suites/mt_bench_DE")
     assert (len(suite.questions), suite.questions[0].id) == (80, "81_DE")
     assert sum(bool(question.references) for question in suite.questions) == 30
-    assert len(suite.judge_prompts) == 4
+    assert len(suite.judge_prompts) == 8
 
 
 @given(st.lists(st.sampled_from("abcd"), min_size=1, max_size=30), st.integers(1, 30))

@@ -190,7 +190,8 @@ def test_a_row_that_does_not_fit_even_alone_fails_with_the_reason():
 
 
 def test_a_real_models_greedy_conversations_match_generate():
-    tokenizer = transformers.AutoTokenizer.from_pretrained(SMOL)
+    # Unlike AutoTokenizer, this class splits text as tokenizer.json says.
+    tokenizer = transformers.PreTrainedTokenizerFast.from_pretrained(SMOL)
     network = transformers.AutoModelForCausalLM.from_pretrained(SMOL, dtype=torch.float32).to(
         DEVICE
     )
