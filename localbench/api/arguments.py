@@ -26,6 +26,7 @@ from localbench.validation import validate
 _LIST_EXAMPLES = {
     "categories": '["math", "coding"]',
     "levels": '["Q8_0", "Q4_K_M"]',
+    "kv": '["q8_0", "q4_0"]',
     "languages": '["de", "ja"]',
     "purposes": '["documents"]',
 }

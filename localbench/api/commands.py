@@ -80,6 +80,9 @@ def quants(
     margin: float | None = None,
     quick: bool = False,
     one_at_a_time: bool = False,
+    kv: Sequence[str] = (),
+    text: Location | None = None,
+    save: Location | None = None,
     **options: Unpack[RunOptions],
 ) -> records.Ladder:
     """Measure a model's quantizations against its original, and recommend one.
@@ -88,7 +91,8 @@ def quants(
     """
     building = {"levels": levels, "base": base, "imatrix": imatrix, "one_at_a_time": one_at_a_time}
     limits = {"tolerance": tolerance, "memory": memory, "context": context, "margin": margin}
-    config = read_config(quants, (model, *builds), **building, **limits, quick=quick, **options)
+    measuring = {"quick": quick, "kv": kv, "text": text, "save": save}
+    config = read_config(quants, (model, *builds), **building, **limits, **measuring, **options)
     if config.imatrix and not config.imatrix.is_file():
         raise InputError(f"localbench.quants(): 'imatrix' names no file: {config.imatrix}.")
     return _finish(quants_command(config, Log()), config)

@@ -82,18 +82,21 @@ def compare(**values: Any) -> None:
     help="What to measure against.  [default: full precision, or Q8_0]",
 )
 @option("imatrix", type=click.Path(exists=True, dir_okay=False, path_type=Path))
-@options("tolerance", "memory", "margin", "quick", "one_at_a_time")
+@options("kv", "text", "tolerance", "memory", "margin", "quick", "save", "one_at_a_time")
+@option("verbose", help="Also print every build by kind and position, and the setup.")
 @options(*RUNNING, *ON_RAY, _FORMAT_WITHOUT_CSV, "as_json")
 def quants(**values: Any) -> None:
     """Measure the quantizations of MODEL against its original, and recommend one.
 
     MODEL is a checkpoint or an adapter, whose levels are built, or a repository or folder of GGUF
-    files. Each BUILD is another build of it: an AWQ or FP8 checkpoint, a file, or ollama:TAG.
+    files. Each BUILD is more of it: another repository, a file, an AWQ or FP8 checkpoint, or
+    ollama:TAG.
 
     \b
     Examples:
       localbench quants HuggingFaceTB/SmolLM2-135M-Instruct --quick
       localbench quants ./my-tune --levels Q8_0,Q5_K_M,Q4_K_M,nf4 --memory 8GB
+      localbench quants ./my-tune --context 32768 --kv q8_0,q4_0 --save ~/models
     """
     from localbench.cli import output
     from localbench.commands import quants as command

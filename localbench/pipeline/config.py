@@ -165,7 +165,14 @@ class RunConfig:
         "What the model must fit in, such as 12GB.  [default: the GPUs', or else the RAM]",
         "SIZE",
     )
-    quick: bool = _switch("Only divergence, size and speed, on 16 questions.")
+    kv: Names = _option(
+        (), "Also measure each build with these caches: q8_0, q4_0, or fp8 on vLLM.", "TYPE,..."
+    )
+    text: Path | None = _option(
+        None, "Measure the divergence on your own documents or code.", "FILE", variable=False
+    )
+    save: Path | None = _option(None, "Copy the recommended build to this folder.", "DIR")
+    quick: bool = _switch("A provisional answer, from the divergence on 16 questions.")
     one_at_a_time: bool = _switch("Remove each file that it fetched or built, once measured.")
     purposes: Names = _option(
         (),
