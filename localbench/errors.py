@@ -32,6 +32,10 @@ class TooLongError(RejectedError):
     """The conversation does not fit the model's context."""
 
 
+class FlaggedError(RejectedError):
+    """A server's content filter stopped this prompt or its reply."""
+
+
 class ToolsUnsupportedError(RejectedError):
     """The model, or its server, takes no tools. That is no failure to use them."""
 

@@ -11,7 +11,7 @@ from localbench.errors import LocalbenchError, TurnError
 T = TypeVar("T")
 
 FIRST_PAUSE = 0.5
-_LONGEST_PAUSE = 120
+LONGEST_PAUSE = 120
 
 
 class TransientError(TurnError):
@@ -22,9 +22,26 @@ class TransientError(TurnError):
         self.pause, self.fatal = pause, fatal
 
 
-async def with_retries(attempt: Callable[[], Awaitable[T]], retries: int, timeout: float) -> T:
-    """Retries with exponential backoff, and fails the turn when no attempt is left."""
-    attempts = 0
+class RateLimitError(TransientError):
+    """The server works, and wants fewer requests."""
+
+
+class CacheFullError(TransientError):
+    """The requests that ran together have filled the server's cache."""
+
+
+async def with_retries(
+    attempt: Callable[[], Awaitable[T]],
+    retries: int,
+    timeout: float,
+    answered: Callable[[], int] = lambda: 0,
+) -> T:
+    """Retries with exponential backoff, and fails the turn when no attempt is left.
+
+    `answered` counts the server's replies. While it grows, a rate limit uses up no attempt,
+    since this request is only waiting for its turn.
+    """
+    attempts, seen = 0, answered()
     while True:
         try:
             # An HTTP client's timeout is for each read, so a reply that trickles never meets it.
@@ -34,9 +51,11 @@ async def with_retries(attempt: Callable[[], Awaitable[T]], retries: int, timeou
             failure = TransientError(f"no reply within {timeout:g} s (the timeout option)")
         except TransientError as error:
             failure = error
-        attempts += 1
+        if not (retries and isinstance(failure, RateLimitError) and answered() > seen):
+            attempts += 1
+        seen = answered()
         if attempts > retries:
             tried = wording.count(attempts, "attempt")
-            raise failure.fatal or TurnError(f"{failure}, after {tried}")
+            raise failure.fatal or type(failure)(f"{failure}, after {tried}")
         backoff = FIRST_PAUSE * 2 ** (attempts - 1) * random.uniform(1, 1.5)
-        await asyncio.sleep(min(max(backoff, failure.pause), _LONGEST_PAUSE))
+        await asyncio.sleep(min(max(backoff, failure.pause), LONGEST_PAUSE))

@@ -7,7 +7,7 @@ from contextlib import suppress
 from contextvars import ContextVar, copy_context
 from typing import Any, TypeVar
 
-from localbench.errors import LocalbenchError, TooLongError, TurnError
+from localbench.errors import FlaggedError, LocalbenchError, TooLongError, TurnError
 
 T = TypeVar("T")
 
@@ -65,8 +65,8 @@ class CircuitBreaker:
         self._allowed, self._failures = _FAILURES_IN_A_ROW, 0
 
     def failed(self, error: TurnError) -> None:
-        # A conversation that is too long fails at once, and says nothing about the others.
-        if isinstance(error, TooLongError):
+        # A conversation that is too long, or flagged, says nothing about the others.
+        if isinstance(error, TooLongError | FlaggedError):
             return
         self._failures += 1
         if self._failures >= self._allowed:

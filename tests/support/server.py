@@ -3,6 +3,7 @@
 import json
 import math
 import threading
+from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import dataclass, field
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
@@ -12,6 +13,7 @@ DROP = object()
 
 @dataclass
 class Response:
+    # JSON, bytes, or an iterator of bytes, which need not end.
     body: object
     status: int = 200
     headers: dict = field(default_factory=dict)
@@ -60,6 +62,8 @@ class Server:
 
     def __init__(self):
         self.calls = []
+        # What the server says about itself, by path, and the GET requests for it.
+        self.published, self.lookups = {}, []
         self.model = lambda call: f"{call.model} on: {call.prompt}"
         self.judge = lambda call: "Fine. Rating: [[7]]"
         self.handler = self._route
@@ -102,22 +106,30 @@ class _Handler(BaseHTTPRequestHandler):
         data = self.rfile.read(int(self.headers.get("Content-Length", 0)))
         headers = {name.lower(): value for name, value in self.headers.items()}
         call = Call(self.command, self.path, headers, json.loads(data or "{}"))
-        self.server.owner.calls.append(call)
-        response = self.server.owner.handler(call)
+        owner, path = self.server.owner, self.path.partition("?")[0]
+        if self.command == "GET" and (path in owner.published or path.endswith("/v1/models")):
+            owner.lookups.append(call)
+            found = owner.published.get(path, error(404, "Not found"))
+            response = found if isinstance(found, Response) else Response(found)
+        else:
+            owner.calls.append(call)
+            response = owner.handler(call)
         if response is DROP:
             return
         if isinstance(response, str):
             response = completion(response)
         body = response.body
-        body = body if isinstance(body, bytes) else json.dumps(body).encode()
+        defaults = {"Content-Type": "application/json"}
+        if not isinstance(body, Iterator):
+            body = [body if isinstance(body, bytes) else json.dumps(body).encode()]
+            defaults["Content-Length"] = len(body[0])
         with suppress(OSError):
             self.send_response(response.status)
-            defaults = {"Content-Type": "application/json", "Content-Length": len(body)}
             for name, value in (defaults | response.headers).items():
                 self.send_header(name, str(value))
             self.end_headers()
             if self.command != "HEAD":
-                self.wfile.write(body)
+                self.wfile.writelines(body)
 
     do_POST = do_GET = do_HEAD = _serve
 

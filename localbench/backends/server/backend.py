@@ -8,12 +8,13 @@ from dataclasses import replace
 from typing import Any
 
 from localbench.backends.calls import replies, wire
+from localbench.backends.failures import RefusedFieldsError
 from localbench.backends.probe import Timing, time_one_user
 from localbench.backends.protocol import Message, Probe, Reply, Request, Setup
 from localbench.backends.server.address import Address
 from localbench.backends.server.dialect import Dialect, request_fields
 from localbench.backends.server.responses import LOGPROB_FIELDS, Completion
-from localbench.backends.server.transport import RefusedFieldsError, Transport
+from localbench.backends.server.transport import Transport
 from localbench.errors import (
     InputError,
     LocalbenchError,
@@ -34,7 +35,7 @@ _CHARACTERS_PER_TOKEN = 4
 class ServerBackend:
     def __init__(self, model: Model, address: Address, emit: Emit) -> None:
         self._model, self._address, self._emit = model, address, emit
-        self._transport = Transport(address, model.options)
+        self._transport = Transport(address, model.options, emit)
         self._dialect = Dialect()
         self._first_reply: asyncio.Event | None = None
         self._prompt_counts: dict[int, int] = {}  # by the hash of the tools and messages
@@ -112,7 +113,8 @@ class ServerBackend:
             completion, dialect = await self._negotiate(request.messages, fields)
         finally:
             self._first_reply.set()
-        reply = replace(completion.reply(), adaptations=dialect.adaptations(fields))
+        reply = completion.reply()
+        reply = replace(reply, adaptations=(*dialect.adaptations(fields), *reply.adaptations))
         await self._require_whole_prompt(request.messages, fields, reply.prompt_tokens or 0)
         self._emit(Tokens(reply.prompt_tokens or 0, reply.completion_tokens or 0))
         return completion, reply

@@ -9,6 +9,7 @@ import openai
 
 from localbench import __version__, wording
 from localbench.backends.loopback import is_loopback
+from localbench.backends.reply_size import ReplyTooLargeError, limit_async
 from localbench.backends.server.address import AZURE_TOKEN, OPENAI_KEY, Address
 from localbench.errors import InputError
 
@@ -26,7 +27,10 @@ class Client:
             self._base_url = httpx2.URL(address.base_url)
             http = httpx2.AsyncClient(
                 follow_redirects=True,
-                event_hooks={"request": [self._drop_credentials_on_redirect]},
+                event_hooks={
+                    "request": [self._drop_credentials_on_redirect],
+                    "response": [limit_async],
+                },
                 limits=_POOL,
                 # A client that is given its transport takes no proxy from the environment.
                 transport=httpx2.AsyncHTTPTransport(limits=_POOL)
@@ -48,15 +52,23 @@ class Client:
         )
         self._headers = _choose_headers(address, self._openai.default_headers)
 
-    async def post(self, body: str, *, stream: bool = False) -> httpx2.Response:
+    async def send(
+        self, body: str | None, *, stream: bool = False, url: str = ""
+    ) -> httpx2.Response:
         """Returns the response whatever its status, and raises OSError if there is none.
+
+        `url` is another path of the same server.
 
         The typed `chat.completions.create` takes half as much CPU time again, and does not
         validate replies.
         """
         try:
+            if body is None:
+                return await self._openai.get(
+                    url, options={"headers": self._headers}, cast_to=httpx2.Response
+                )
             return await self._openai.post(
-                f"{self._address.base_url}/chat/completions{self._address.query}",
+                url or f"{self._address.base_url}/chat/completions{self._address.query}",
                 content=body.encode(),
                 options={"headers": self._headers},
                 cast_to=httpx2.Response,
@@ -64,8 +76,10 @@ class Client:
             )
         except openai.APIStatusError as error:
             return error.response
-        except openai.APIConnectionError as error:
+        except (openai.APIConnectionError, httpx2.HTTPError) as error:
             cause = error.__cause__ or error
+            if isinstance(cause, ReplyTooLargeError):
+                raise cause from None
             kind = ConnectionRefusedError if isinstance(cause, httpx2.ConnectError) else OSError
             raise kind(str(cause) or type(cause).__name__) from None
 

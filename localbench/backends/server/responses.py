@@ -3,17 +3,28 @@
 import math
 import re
 from collections.abc import Sequence
-from typing import Any
+from typing import Annotated, Any
 
 from pydantic import AliasPath, BaseModel, Field
 
-from localbench.backends.calls.wire import as_json
+from localbench.backends.calls.wire import UNPARSED, as_json
 from localbench.backends.protocol import Reply, ToolCall
 from localbench.backends.reasoning import only_closed, split_reasoning
-from localbench.errors import NoProbabilitiesError, RejectedError
+from localbench.errors import FlaggedError, NoProbabilitiesError
 
 # The fields that ask for what `label_probabilities` reads.
 LOGPROB_FIELDS = {"logprobs": True, "top_logprobs": 20}
+# In place of a finish reason, for an answer that the server stopped for repeating itself.
+LOOPED = "looped"
+# Finish reasons. Gemini's come alone or after "content_filter: ", and "refusal" is Anthropic's.
+_FILTERED = re.compile(
+    r"content_filter|safety|prohibited|blocklist|recitation|spii|refusal|guardrail|sensitive"
+)
+_AT_THE_LIMIT = ("length", "max_tokens", "model_length", "model_context_window_exceeded")
+_BROKE_OFF = ("error", "abort", "insufficient_system_resource")
+
+# A count beyond any model's context is no count, and would overflow the sums.
+_Count = Annotated[int, Field(le=1_000_000_000)]
 
 
 class _Candidate(BaseModel):
@@ -53,8 +64,11 @@ class _Message(BaseModel):
 
 
 class _Choice(BaseModel):
-    message: _Message
+    # Gemini leaves it out when a filter or the token limit has left nothing.
+    message: _Message | None = None
     finish_reason: str | None = None
+    # The provider's own reason, from OpenRouter.
+    native_finish_reason: str | None = None
     tokens: list[_Token] | None = Field(
         default=None, validation_alias=AliasPath("logprobs", "content")
     )
@@ -62,11 +76,19 @@ class _Choice(BaseModel):
 
 
 class _Usage(BaseModel):
-    prompt_tokens: int | None = None
-    completion_tokens: int | None = None
-    cached_tokens: int | None = Field(
+    prompt_tokens: _Count | None = None
+    completion_tokens: _Count | None = None
+    total_tokens: _Count | None = None
+    cached_tokens: _Count | None = Field(
         default=None, validation_alias=AliasPath("prompt_tokens_details", "cached_tokens")
     )
+
+    @property
+    def written(self) -> int | None:
+        """With reasoning, which Gemini and xAI charge for but count only in the total."""
+        if self.total_tokens and self.prompt_tokens:
+            return max(self.completion_tokens or 0, self.total_tokens - self.prompt_tokens)
+        return self.completion_tokens
 
 
 class _ChunkChoice(BaseModel):
@@ -87,14 +109,29 @@ class Chunk(BaseModel):
 
 
 class Completion(BaseModel):
-    choices: list[_Choice] = Field(min_length=1)
+    choices: list[_Choice] = Field(min_length=1, max_length=16)
     usage: _Usage | None = None
     model: str | None = None
     error: None = None
 
     @property
     def finish_reason(self) -> str | None:
-        return self.choices[0].finish_reason
+        """In OpenAI's words, where a service has others for the same."""
+        choice = self.choices[0]
+        reason = (choice.finish_reason or "").lower()
+        if "malformed_function_call" in f"{reason} {choice.native_finish_reason}".lower():
+            return UNPARSED
+        return "length" if reason in _AT_THE_LIMIT else reason or None
+
+    @property
+    def broke_off(self) -> bool:
+        reason = self.finish_reason or ""
+        explained = reason in ("length", UNPARSED) or _FILTERED.search(reason)
+        return reason in _BROKE_OFF or not (self.choices[0].message or explained)
+
+    @property
+    def _message(self) -> _Message:
+        return self.choices[0].message or _Message()
 
     @property
     def is_blank(self) -> bool:
@@ -103,13 +140,14 @@ class Completion(BaseModel):
 
     @property
     def closes_unopened_reasoning(self) -> bool:
-        content = self.choices[0].message.content
+        content = self._message.content
         return isinstance(content, str) and only_closed(content) is not None
 
     def reply(self) -> Reply:
-        message, usage = self.choices[0].message, self.usage or _Usage()
-        if self.finish_reason == "content_filter":
-            raise RejectedError("the server's content filter withheld the reply")
+        message, usage = self._message, self.usage or _Usage()
+        reason = self.finish_reason
+        if _FILTERED.search(reason or ""):
+            raise FlaggedError("the server's content filter withheld the reply")
         content = message.refusal if message.content is None else message.content
         if isinstance(content, list):
             content = "".join(str(x.get("text", "")) for x in content if x.get("type") == "text")
@@ -117,12 +155,16 @@ class Completion(BaseModel):
         calls = tuple(x.call() for x in message.tool_calls or ())
         return Reply(
             text=text,
-            cut_off=self.finish_reason == "length" or (content is None and not calls),
+            cut_off=reason in ("length", LOOPED)
+            or (content is None and not calls and reason != UNPARSED),
             reasoning=message.reasoning_content or message.reasoning or inline,
             prompt_tokens=usage.prompt_tokens,
-            completion_tokens=usage.completion_tokens,
+            completion_tokens=usage.written,
             cached_tokens=usage.cached_tokens,
             served_by=self.model,
+            adaptations=("an answer that the server stopped for repeating one token",)
+            if reason == LOOPED
+            else (),
             tool_calls=calls,
         )
 
