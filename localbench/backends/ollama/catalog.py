@@ -1,5 +1,6 @@
 """Where Ollama is, and which models it has."""
 
+import ipaddress
 import os
 from contextlib import suppress
 from dataclasses import dataclass, replace
@@ -34,21 +35,29 @@ class Listed:
 
 
 def address() -> str:
-    """OLLAMA_HOST, read as Ollama reads it."""
-    text = os.environ.get("OLLAMA_HOST", "").strip().strip("\"'")
-    has_scheme = "://" in text
+    """OLLAMA_HOST, read as Ollama reads it. Where Ollama ignores a bad port, this refuses it."""
+    text = os.environ.get("OLLAMA_HOST", "").strip().strip("\"'").strip()
+    text = "https://ollama.com" if text == "ollama.com" else text
+    scheme, has_scheme, rest = text.rpartition("://")
+    place, slash, path = rest.partition("/")
+    with suppress(ValueError):
+        place = f"[{ipaddress.IPv6Address(place)}]"
     try:
-        parts = urlsplit(text if has_scheme else f"http://{text}")
+        parts = urlsplit(f"{scheme or 'http'}://{place}{slash}{path}")
         port = parts.port or (None if has_scheme else _PORT)
-        if parts.scheme not in ("http", "https") or parts.username:
+        host = parts.hostname or "127.0.0.1"
+        # The same variable tells the server where to listen, so it may mean every interface.
+        with suppress(ValueError):
+            if (number := ipaddress.ip_address(host)).is_unspecified:
+                host = "127.0.0.1" if number.version == 4 else "::1"
+        place = (f"[{host}]" if ":" in host else host) + (f":{port}" if port else "")
+        url = f"{parts.scheme}://{place}{parts.path.rstrip('/')}"
+        if parts.scheme not in ("http", "https") or "@" in text or not text.isprintable():
             raise ValueError
-    except ValueError:
+        httpx2.URL(url)
+    except (ValueError, httpx2.InvalidURL):
         raise InputError("Write OLLAMA_HOST as HOST:PORT or a URL, with no password.") from None
-    # The same variable tells the server where to listen, so it may mean every interface.
-    host = parts.hostname or "127.0.0.1"
-    host = {"0.0.0.0": "127.0.0.1", "::": "::1"}.get(host, host)
-    place = (f"[{host}]" if ":" in host else host) + (f":{port}" if port else "")
-    return f"{parts.scheme}://{place}{parts.path.rstrip('/')}"
+    return url
 
 
 def version() -> str:

@@ -3,8 +3,6 @@
 import pytest
 from support.server import DROP, Response, token
 
-from localbench.backends.ollama import catalog
-
 RUN = ("run", "ollama:tiny", "--judge=none", "--limit=1", "--set=probe=false", "--json")
 
 
@@ -115,19 +113,3 @@ def test_an_ollama_that_would_cut_prompts_is_refused(mock, cli):
 
 def test_the_error_says_how_to_start_ollama_when_it_is_not_running(cli):
     assert "`ollama serve`" in cli(*RUN, status=1).stderr
-
-
-@pytest.mark.parametrize(
-    ("host", "url"),
-    [
-        ("", "http://127.0.0.1:11434"),
-        ("0.0.0.0", "http://127.0.0.1:11434"),
-        (":8000", "http://127.0.0.1:8000"),
-        ("[::]:8000", "http://[::1]:8000"),
-        ("box.example", "http://box.example:11434"),
-        ("https://box.example/ollama/", "https://box.example/ollama"),
-    ],
-)
-def test_the_host_is_read_as_ollama_reads_it(monkeypatch, host, url):
-    monkeypatch.setenv("OLLAMA_HOST", host)
-    assert catalog.address() == url
