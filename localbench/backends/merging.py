@@ -7,6 +7,7 @@ from collections.abc import Iterable
 from pathlib import Path
 
 from localbench import wording
+from localbench.backends import threads
 from localbench.errors import InputError
 from localbench.files import link
 from localbench.models import adapter_files, hardware
@@ -48,6 +49,7 @@ def merge(model: Model, target: Path, dtype: str = "auto") -> None:
         stderr=subprocess.STDOUT,
         text=True,
         errors="replace",
+        env=threads.environment(spin=False),
     )
     if done.returncode:
         killed = "the process was killed, most likely for want of memory"

@@ -18,7 +18,7 @@ from typing import IO, Any, Self, cast
 
 import localbench
 from localbench import wording
-from localbench.backends import crashes, logs, worker
+from localbench.backends import crashes, logs, threads, worker
 from localbench.backends.logprobs import TokenLogprobs
 from localbench.backends.protocol import Probe, Reply, Request, Setup
 from localbench.backends.watchdog import Watchdog
@@ -45,7 +45,7 @@ def environment_for(python: str | None) -> dict[str, str]:
             (folder / package.name).symlink_to(package)
         search_path = [str(folder.absolute())]
     return {
-        **os.environ,
+        **threads.environment(spin=True),
         "PYTHONPATH": os.pathsep.join(search_path),
         CACHE_VARIABLE: str(cache_folder().absolute()),
     }

@@ -71,7 +71,7 @@ def detect() -> Hardware:
         cpu = {key.strip(): value.strip() for key, _, value in (x.partition(":") for x in lines)}
     return Hardware(
         processor=cpu.get("model name") or platform.processor() or platform.machine(),
-        cores=psutil.cpu_count(logical=False) or os.cpu_count() or 1,
+        cores=physical_cores(),
         memory=total_memory(),
         bfloat16=bool({"avx512_bf16", "amx_bf16"} & set(cpu.get("flags", "").split())),
         accelerators=_accelerators(),
@@ -109,18 +109,18 @@ def graphics_cards() -> tuple[str, ...]:
     return tuple(card.name for card in cards.nvidia() + cards.amd())
 
 
+def physical_cores() -> int:
+    return psutil.cpu_count(logical=False) or os.cpu_count() or 1
+
+
 def usable_cores() -> int:
-    """The most threads to give an engine. Its threads spin, so more make it many times slower."""
-    limits = [psutil.cpu_count(logical=False) or os.cpu_count() or 1]
-    if hasattr(os, "sched_getaffinity"):
-        limits.append(len(os.sched_getaffinity(0)))
+    """The most threads to give an engine: the physical cores, within affinity and CPU quota."""
+    import loky  # late, because vLLM's environment lacks it
+
+    cores = min(physical_cores(), int(loky.cpu_count()))
     # Ray sets this variable to a worker's share of the cores.
-    if (threads := os.environ.get("OMP_NUM_THREADS", "")).isdecimal() and int(threads):
-        limits.append(int(threads))
-    with suppress(OSError, ValueError):
-        quota, period = Path("/sys/fs/cgroup/cpu.max").read_text().split()
-        limits.append(max(1, int(quota) // int(period)))
-    return min(limits)
+    threads = os.environ.get("OMP_NUM_THREADS", "")
+    return min(cores, int(threads) or cores) if threads.isdecimal() else cores
 
 
 def _container_limit() -> int:

@@ -37,6 +37,7 @@ class LlamaCppBackend(LocalBackend):
         self._model, self._emit = model, emit
         self._arguments: dict[str, Any] = arguments.of(model.options)
         self._build = building.BuiltFile(model) if "converter" in model.identity else None
+        self._threads = library.Threads(self._arguments)
         self._limit = 0
         self._context: library.Context | None = None
         self._reader: reading.Reader | None = None
@@ -143,7 +144,13 @@ class LlamaCppBackend(LocalBackend):
         full = self._placement.full_windows
         try:
             self._context = library.Context(
-                self._network, cells, sequences, self._arguments, outputs, full_windows=full
+                self._network,
+                cells,
+                sequences,
+                self._arguments,
+                outputs,
+                full_windows=full,
+                threads=self._threads,
             )
         except MemoryError as error:
             raise LocalbenchError(

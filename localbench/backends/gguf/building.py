@@ -6,7 +6,7 @@ import sys
 from pathlib import Path
 
 from localbench import wording
-from localbench.backends import crashes, merging
+from localbench.backends import crashes, merging, threads
 from localbench.backends.gguf import converter, imatrix
 from localbench.backends.heartbeat import waiting_for
 from localbench.errors import InputError, LocalbenchError
@@ -122,6 +122,7 @@ class BuiltFile:
             stderr=subprocess.STDOUT,
             text=True,
             errors="replace",
+            env=threads.environment(spin=False),
         )
         if not done.returncode:
             return

@@ -17,6 +17,7 @@ from localbench import wording
 from localbench.backends.gguf import cuda_runtime
 from localbench.backends.gguf.arguments import MODEL_ARGUMENTS
 from localbench.backends.gguf.installation import changed_interface
+from localbench.backends.threads import spin_only_on_free_cores, watch_free_cores
 from localbench.errors import InputError, LocalbenchError
 from localbench.models import gguf_header, hardware
 from localbench.sizing.layers import EXPERT_TENSORS
@@ -189,6 +190,22 @@ def _load_failure(name: str, reason: str) -> LocalbenchError:
     )
 
 
+class Threads:
+    """How many threads compute: for one token, and for a batch."""
+
+    def __init__(self, arguments: Mapping[str, Any]) -> None:
+        names, cores = ("n_threads", "n_threads_batch"), hardware.usable_cores()
+        self.counts = [int(arguments.get(name, cores)) for name in names]
+        if b"OPENMP = 1" in llama_cpp.llama_print_system_info():
+            spin_only_on_free_cores(max(self.counts))
+        elif cores > 1 and not arguments.keys() & names:
+            # Without OpenMP, as on a Mac, ggml's threads spin with no limit. Only fewer can help.
+            watch_free_cores(lambda free: self._use(min(cores, max(1, free))))
+
+    def _use(self, count: int) -> None:
+        self.counts = [count, count]
+
+
 class Context:
     """A KV cache that all sequences share. It has one cell for each token."""
 
@@ -201,6 +218,7 @@ class Context:
         outputs: int = 0,
         *,
         full_windows: bool = True,
+        threads: Threads | None = None,
     ) -> None:
         """Raises `MemoryError` if llama.cpp cannot create it."""
         settings = llama_cpp.llama_context_default_params()
@@ -230,6 +248,7 @@ class Context:
         self.cells, self.sequences = llama_cpp.llama_n_ctx(self._handle), sequences
         self.micro_batch = llama_cpp.llama_n_ubatch(self._handle)
         self.can_rewind = network.can_rewind
+        self._threads = threads
         self._window = llama_cpp.llama_model_n_swa(network.handle)
         self._copy = np.empty(0, np.uint8)
         self.on_cpu = network.on_cpu
@@ -248,6 +267,8 @@ class Context:
         for index, (sequence, position, token, wanted) in enumerate(entries):
             batch.token[index], batch.pos[index], batch.logits[index] = token, position, wanted
             batch.n_seq_id[index], batch.seq_id[index][0] = 1, sequence
+        if self._threads:
+            llama_cpp.llama_set_n_threads(self._handle, *self._threads.counts)
         _errors.clear()
         status = llama_cpp.llama_decode(self._handle, batch)
         if status not in (0, _NO_ROOM):

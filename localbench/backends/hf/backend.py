@@ -11,6 +11,7 @@ from typing import Any
 
 import torch
 
+from localbench.backends import threads
 from localbench.backends.hf import environment, loading, runners, sizing
 from localbench.backends.hf.adapters import adapted, with_adapter
 from localbench.backends.hf.batcher import Batcher, Runner
@@ -33,6 +34,7 @@ from localbench.models.model import Model
 class TransformersBackend(CheckpointBackend):
     def __init__(self, model: Model, emit: Emit) -> None:
         super().__init__(model, emit)
+        threads.spin_only_on_free_cores(torch.get_num_threads())
         self._keeps_base = False
         self._base: Any = None
         # Undoes all that belongs to the current model, and not to its base.

@@ -86,6 +86,8 @@ class VllmBackend(CheckpointBackend):
         }
         with _failing_with(_IF_LOADING_FAILS):
             self._llm = vllm.AsyncLLMEngine.from_engine_args(vllm.AsyncEngineArgs(**arguments))
+            if self._on_cpu:
+                await self._llm.collective_rpc("localbench_share_cores")
             if lora := adapters.lora(model):
                 await self._add_adapter(lora)
         context = self._llm.model_config.max_model_len

@@ -11,6 +11,8 @@ from typing import Any
 
 import torch
 
+from localbench.backends import threads
+
 
 @dataclass(frozen=True)
 class MemoryUse:
@@ -51,6 +53,10 @@ class WorkerExtension:
 
     model_runner: Any
     device: torch.device
+
+    def localbench_share_cores(self) -> None:
+        with suppress(Exception):
+            threads.spin_only_on_free_cores(torch.get_num_threads())
 
     def localbench_reset_peak(self) -> None:
         with suppress(Exception):

@@ -35,8 +35,11 @@ def default_environment() -> dict[str, str]:
         "GLOO_SOCKET_IFNAME": "lo0" if sys.platform == "darwin" else "lo",
         "NCCL_SOCKET_IFNAME": "lo",
     }
-    if hardware.usable_cores() <= 4:
+    if hardware.physical_cores() <= 4:
         defaults["VLLM_CPU_NUM_OF_RESERVED_CPU"] = "0"
+    # Otherwise vLLM pins a thread to each core, whatever this variable or a container allows.
+    if "OMP_NUM_THREADS" in os.environ:
+        defaults["VLLM_CPU_OMP_THREADS_BIND"] = "nobind"
     return defaults
 
 

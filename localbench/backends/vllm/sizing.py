@@ -20,7 +20,15 @@ def estimate_memory(
 ) -> MemoryEstimate:
     """The least that vLLM can run in. The size on disk is ignored, as its dtype may differ."""
     layers = [replace(x, window=x.window and x.window + _TOKENS_IN_FLIGHT) for x in shape.layers]
-    return memory.of_torch_model(model, replace(shape, layers=layers), context)
+    found = memory.of_torch_model(model, replace(shape, layers=layers), context)
+    if not _cache_type(model).startswith("fp8"):
+        return found
+    width = 4 if model.identity["dtype"] == "float32" else 2
+    return replace(found, cache=(found.cache - shape.state) // width + shape.state)
+
+
+def _cache_type(model: Model) -> str:
+    return str(arguments(model.spec).get("kv_cache_dtype", "auto"))
 
 
 def context_length(model: Model) -> int | None:
@@ -39,6 +47,8 @@ def serve_command(model: Model, context: int) -> str:
     if merged := merged_folder(model):
         source, adapters = str(merged), []
     words = ["vllm", "serve", source, "--max-model-len", str(context)]
+    if (cache_type := _cache_type(model)) != "auto":
+        words += ["--kv-cache-dtype", cache_type]
     for adapter in adapters:
         words += ["--enable-lora", "--lora-modules", f"tuned={adapter.folder}"]
     return shlex.join(words)
