@@ -95,6 +95,12 @@ def why_no_tools(model: Model) -> str | None:
 
 
 @_overridable
+def reads_answers(model: Model) -> bool:
+    """Whether its backend has `token_logprobs`, which the divergence needs. A server is asked."""
+    return model.local
+
+
+@_overridable
 def built_file(model: Model) -> Path | None:
     """The file that the engine builds from a checkpoint, whether or not it exists yet."""
     return None

@@ -4,6 +4,7 @@ from localbench.backends.protocol import Request
 from localbench.errors import TooLongError
 
 LARGER_MODEL = "use a model with a larger context"
+LARGER_SERVER = "serve it with a larger context"
 LARGER_OPTION = "ask for more with the context option"
 
 
