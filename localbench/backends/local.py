@@ -12,7 +12,7 @@ from localbench.backends.logprobs import TokenLogprobs
 from localbench.backends.probe import Timing, time_one_user
 from localbench.backends.prompt_format import PromptFormat, read_format
 from localbench.backends.protocol import Message, Probe, Reply, Request
-from localbench.backends.reasoning import left_open, split_reasoning
+from localbench.backends.reasoning import left_open, set_apart
 from localbench.backends.rows import Row, Vocabulary
 from localbench.backends.templates import ChatTemplate
 from localbench.errors import NoProbabilitiesError, RejectedError, TurnError
@@ -87,23 +87,24 @@ class LocalBackend(ABC):
         return "".join(decode(first).split()) == "".join(decode(second).split())
 
     async def generate(self, request: Request) -> Reply:
-        prompt = self.template.prompt(request)
-        opened = None if request.prefill else left_open(prompt)
-        vocabulary = self._vocabulary_of(request)
-        row = Row(request, self.template.tokenize(prompt), vocabulary, reasoning=opened)
+        prompt, markers = self.template.prompt(request), self.template.markers
+        opened = None if request.prefill else left_open(prompt, markers)
+        tokens, vocabulary = self.template.tokenize(prompt), self._vocabulary_of(request)
+        row = Row(request, tokens, vocabulary, reasoning=opened, markers=markers)
         await self._run(row)
         text = self.vocabulary.decode(row.written)
         if row.cut_off:
             text = text.rstrip("\ufffd")  # the limit fell inside a multi-byte character
-        reasoning, answer = split_reasoning(opened.opening + text if opened else text)
+        ignores_effort = request.reasoning_effort and not self.template.takes_effort
         reply = Reply(
-            text=answer.strip(),
+            text=f"{opened.opening}\n{text}" if opened else text,
             cut_off=row.cut_off,
-            reasoning=reasoning,
             prompt_tokens=row.prompt_length,
             completion_tokens=len(row.written),
             cached_tokens=row.cached,
+            adaptations=("reasoning_effort left out",) if ignores_effort else (),
         )
+        reply = set_apart(reply, request, (opened, *markers) if opened else markers)
         if not request.tools:
             return reply
         tools, schema = self.template.tools, self.template.published.schema

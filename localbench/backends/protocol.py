@@ -56,6 +56,8 @@ class Request:
     prefill: str = ""
     # The tools that the model may call, in OpenAI's form.
     tools: tuple[Mapping[str, Any], ...] = ()
+    # How long the model should reason, in its own words, such as "low". None is its default.
+    reasoning_effort: str | None = None
 
 
 @dataclass(frozen=True)
@@ -80,6 +82,8 @@ class Reply:
     # Set if the reply looks like a call and could not be parsed. All of it is then in `text`.
     # "malformed": the model broke its own form. "unknown-form": the fault may be localbench's.
     unparsed_call: Literal["malformed", "unknown-form"] | None = None
+    # As a server counts them. Some count the reasoning, and do not return it.
+    reasoning_tokens: int | None = None
 
 
 @dataclass(frozen=True)

@@ -51,22 +51,30 @@ def build_request(
     if options.sampling == "recommended":
         values |= model.recommended if model.local else dict.fromkeys(SAMPLING_OPTIONS)
     values |= options.changed(*SAMPLING_OPTIONS)
-    budget = options.reasoning_budget
-    if options.thinking and budget is None:
+    thinking, budget = options.thinking, options.reasoning_budget
+    if thinking is None and options.reasoning_effort:
+        thinking = True
+    if thinking and budget is None:
         budget = DEFAULT_REASONING_BUDGET
     return Request(
         messages=messages,
         max_tokens=options.max_tokens or max_tokens,
         sampling=Sampling(**values),
         seed=seed,
-        thinking=options.thinking,
-        reasoning_budget=None if options.thinking is False else budget,
+        thinking=thinking,
+        reasoning_budget=None if thinking is False else budget,
+        reasoning_effort=options.reasoning_effort if thinking else None,
     )
 
 
 def seeded_random(request: Request) -> random.Random:
     """Mixing in the messages keeps questions independent of each other under one seed."""
     return random.Random(repr((request.seed, [x.content for x in request.messages])))
+
+
+def server_seed(request: Request) -> int:
+    """One seed for every question would give them all the same random numbers."""
+    return seeded_random(request).getrandbits(31)
 
 
 def request_key(model: Model, request: Request) -> str:

@@ -37,9 +37,11 @@ class Row:
         vocabulary: Vocabulary,
         *,
         reasoning: Markers | None = None,
+        markers: Sequence[Markers] = (),
         labels: Sequence[int] = (),
     ) -> None:
-        """`reasoning` is given if the prompt ends inside a reasoning block.
+        """`reasoning` is given if the prompt ends inside a reasoning block, and `markers` are
+        the model's own.
 
         A row with `labels` generates nothing: it gets their `probabilities` as the next token.
         """
@@ -59,7 +61,8 @@ class Row:
 
         self._vocabulary = vocabulary
         self._budget = 0 if request.thinking is False else request.reasoning_budget
-        self._reasoning = reasoning if self._budget is not None else None
+        self._markers = markers
+        self._reasoning = before_calls(reasoning) if reasoning and request.tools else reasoning
         self._answer_start = len(prompt)
         self._forced: deque[int] = deque()
         if len(prompt) >= vocabulary.context:
@@ -95,14 +98,17 @@ class Row:
         if self._forced:
             self.tokens.append(self._forced.popleft())
             self._answer_start = len(self.tokens)
-        elif token in self._vocabulary.stop_tokens:
+        elif token in self._vocabulary.stop_tokens and not self._closes_reasoning(token):
             self.done = True
             return
         else:
             self.tokens.append(token)
-            if self._budget is not None:
+            if self._budget is not None or self._markers:
                 self._follow_reasoning()
-        answer_length = 0 if self._reasoning else len(self.tokens) - self._answer_start
+        if self._budget is None:
+            answer_length = len(self.tokens) - self.prompt_length
+        else:
+            answer_length = 0 if self._reasoning else len(self.tokens) - self._answer_start
         if answer_length >= self.request.max_tokens:
             self.done = self.cut_off = True
         elif len(self.tokens) >= self._vocabulary.context:
@@ -111,13 +117,18 @@ class Row:
     def fail(self, error: TurnError) -> None:
         self.done, self.error = True, error
 
+    def _closes_reasoning(self, token: int) -> bool:
+        """Some models end their reasoning with the token that also ends their answer."""
+        text = self._vocabulary.decode([token]).strip() if self._reasoning else ""
+        return bool(self._reasoning and text and text in self._reasoning.closing)
+
     def _follow_reasoning(self) -> None:
         written = len(self.tokens) - self.prompt_length
         could_begin = self._answer_start == self.prompt_length and written <= _MARKER_TOKENS
         if not (self._reasoning or could_begin):
             return
         tail = self._vocabulary.decode(self.tokens[-min(written, _MARKER_TOKENS) :])
-        self._reasoning = self._reasoning or opened_by(tail)
+        self._reasoning = self._reasoning or opened_by(tail, self._markers)
         if self._reasoning and self.request.tools:
             self._reasoning = before_calls(self._reasoning)
         if self._reasoning and self._reasoning.closing in tail:
@@ -125,7 +136,8 @@ class Row:
         self._close_spent_reasoning()
 
     def _close_spent_reasoning(self) -> None:
-        if self._reasoning and len(self.tokens) - self.prompt_length >= (self._budget or 0):
+        written = len(self.tokens) - self.prompt_length
+        if self._reasoning and self._budget is not None and written >= self._budget:
             self._forced.extend(self._vocabulary.encode(self._reasoning.exit))
             self._reasoning, self._answer_start = None, len(self.tokens)
 

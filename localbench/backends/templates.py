@@ -13,8 +13,9 @@ import jinja2
 from localbench import wording
 from localbench.backends.calls.published import Published
 from localbench.backends.calls.template import ToolTemplate
+from localbench.backends.learned_markers import learn_markers, thinking_switch
 from localbench.backends.protocol import Message, Request
-from localbench.backends.reasoning import HARMONY, before_calls, left_open
+from localbench.backends.reasoning import HARMONY, Markers, before_calls, left_open
 from localbench.backends.template_sandbox import Sandbox, render
 from localbench.errors import InputError, RejectedError, ToolsUnsupportedError
 
@@ -64,12 +65,33 @@ class ChatTemplate:
         thinking = False if request.prefill else request.thinking
         text = self._conversation(request, thinking)
         if thinking is False:
-            if markers := left_open(text):
-                text += markers.exit
-            elif text.endswith("<|start|>assistant"):
-                no_reasoning = HARMONY.opening + before_calls(HARMONY).exit
-                text += no_reasoning if request.tools and not request.prefill else HARMONY.closing
+            text += self._past_reasoning(text, may_call=bool(request.tools) and not request.prefill)
         return text + self._as_plain_text(request.prefill)
+
+    @cached_property
+    def markers(self) -> tuple[Markers, ...]:
+        """The model's own markers of reasoning."""
+        defaults = {"add_generation_prompt": True, "tools": None, "documents": None}
+        return learn_markers(
+            lambda variables: render(self._template, {**defaults, **self._variables, **variables}),
+            self.published.schema,
+        )
+
+    @property
+    def takes_effort(self) -> bool:
+        return "reasoning_effort" in self.source
+
+    def _past_reasoning(self, prompt: str, *, may_call: bool) -> str:
+        """The text after which the model answers at once."""
+        if markers := left_open(prompt, self.markers):
+            return markers.closing if may_call and markers.before_answer else markers.exit
+        if markers := next((x for x in self.markers if x.before_answer), None):
+            if may_call or prompt.rstrip().endswith(markers.before_answer):
+                return ""
+            return markers.exit.partition(markers.closing)[2] or markers.exit
+        if prompt.endswith("<|start|>assistant"):
+            return HARMONY.opening + before_calls(HARMONY).exit if may_call else HARMONY.closing
+        return ""
 
     def with_answer(self, request: Request, answer: str | Message) -> str:
         """The conversation as it is rendered for training. The answer may hold special tokens."""
@@ -86,7 +108,7 @@ class ChatTemplate:
             system, first, *rest = messages
             merged = f"{system.content}\n\n{first.content}"
             messages = [replace(first, role="user", content=merged), *rest]
-        switch = {} if thinking is None else {"enable_thinking": thinking, "thinking": thinking}
+        switch = thinking_switch(thinking, request.reasoning_effort)
         switch["add_generation_prompt"] = not answer
         try:
             if has_tools:
@@ -136,7 +158,7 @@ class ChatTemplate:
         except Exception:
             return False
 
-    def _render(self, messages: Sequence[Message], **switches: bool) -> str:
+    def _render(self, messages: Sequence[Message], **switches: Any) -> str:
         defaults = {"add_generation_prompt": True, "tools": None, "documents": None}
         listed = [{"role": message.role, "content": message.content} for message in messages]
         return render(

@@ -34,7 +34,10 @@ SAMPLING_OPTIONS = (
     "presence_penalty",
 )
 # Options that change a model's requests, apart from the token limit.
-ASKING_OPTIONS = ("system", "thinking", "reasoning_budget", "sampling", *SAMPLING_OPTIONS)
+ASKING_OPTIONS = (
+    *("system", "thinking", "reasoning_budget", "reasoning_effort", "sampling"),
+    *SAMPLING_OPTIONS,
+)
 
 
 def is_level(text: str) -> bool:
@@ -56,6 +59,7 @@ def _as_numbers(value: Any) -> Any:
 
 
 _KEYWORD = BeforeValidator(keyword)
+_Effort = Literal["minimal", "low", "medium", "high", "xhigh", "max"]
 
 
 class Options(BaseModel):
@@ -76,6 +80,7 @@ class Options(BaseModel):
     max_tokens: PositiveInt | None = None
     thinking: bool | None = None
     reasoning_budget: NonNegativeInt | None = None
+    reasoning_effort: Annotated[_Effort, _KEYWORD] | None = None
     sampling: Annotated[Literal["suite", "recommended"], _KEYWORD] = "suite"
     temperature: Annotated[float, Field(ge=0)] | None = None
     top_p: Annotated[float, Field(gt=0, le=1)] | None = None

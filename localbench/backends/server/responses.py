@@ -141,7 +141,7 @@ class Completion(BaseModel):
     @property
     def closes_unopened_reasoning(self) -> bool:
         content = self._message.content
-        return isinstance(content, str) and only_closed(content) is not None
+        return isinstance(content, str) and only_closed(content)
 
     def reply(self) -> Reply:
         message, usage = self._message, self.usage or _Usage()
