@@ -99,6 +99,11 @@ class Options(BaseModel):
     timeout: Annotated[float, Field(gt=0)] = 300
     retries: NonNegativeInt = 4
 
+    # What a server charges, in dollars for a million tokens
+    input_price: Annotated[float, Field(ge=0, le=1e6)] | None = None
+    output_price: Annotated[float, Field(ge=0, le=1e6)] | None = None
+    cached_input_price: Annotated[float, Field(ge=0, le=1e6)] | None = None
+
     def changed(self, *names: str) -> dict[str, JsonValue]:
         """Those of the named options that are not at their defaults."""
         return self.model_dump(mode="json", include=set(names), exclude_defaults=True)
