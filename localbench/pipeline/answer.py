@@ -7,6 +7,7 @@ from typing import Protocol
 
 from localbench.backends.cost import Batch
 from localbench.backends.session import Session
+from localbench.backends.slots import requests_at_once
 from localbench.errors import LocalbenchError, ToolsUnsupportedError, TurnError
 from localbench.events import Abandoned, Progress
 from localbench.grading.checks.tool_calls import is_empty
@@ -134,16 +135,17 @@ async def answer_with(context: Context, job: Job, session: Session) -> None:
             _stop_if_reasoning_used_every_token(model, transcripts)
 
     backend = await session.load([transcript.longest_request() for transcript in unfinished])
+    parallel = requests_at_once(model, backend)
     if not (cost := context.costs.get(model.name)):
         context.costs[model.name] = cost = await session.measure()
         store.add_cost(model.fingerprint, cost)
     advance(0)
     started = time.monotonic()
     with session.footprint() as memory:
-        await for_each(unfinished, converse, model.parallel * session.copies)
+        await for_each(unfinished, converse, parallel * session.copies)
     # The throughput of several copies is not that of any one machine.
     if written and session.copies == 1:
-        at_once = min(model.parallel, len(unfinished))
+        at_once = min(parallel, len(unfinished))
         ram = None if session.shares_process else memory.peak
         batch = Batch(written, time.monotonic() - started, at_once, ram)
         store.add_cost(model.fingerprint, replace(cost, batch=batch))
