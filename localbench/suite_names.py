@@ -7,7 +7,11 @@ CORRECTED = "mt-bench-corrected"
 TOOLS = "tools"
 LONG = "long"
 LANGUAGES = "languages"
-BUILT_IN = (CORE, FRESH, TOOLS, LONG, LANGUAGES, MT_BENCH, CORRECTED)
+MIX = "mix"
+BUILT_IN = (CORE, FRESH, TOOLS, LONG, LANGUAGES, MIX, MT_BENCH, CORRECTED)
 # Checks decide every turn of these, so they get a judge only if one is named.
 WITHOUT_JUDGE = (TOOLS, LONG, LANGUAGES)
+# The kinds of conversation, which are the categories of `mix`, and the kind of `quants --text`.
+CHAT, CODE, TEXT = "chat", "code", "text"
+KINDS = (CHAT, CODE, TOOLS, LANGUAGES, LONG)
 DEFAULT_CONTEXT = 8192

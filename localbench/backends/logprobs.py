@@ -1,7 +1,7 @@
 """A model's next-token log-probabilities at each position of a given answer."""
 
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
@@ -26,6 +26,15 @@ class TokenLogprobs:
     exact: bool = True
     # A hash of the prompt's tokens.
     prompt: str = ""
+    # The prompt's length in tokens, or 0 if the engine does not say.
+    position: int = 0
+    # For an excerpt, the prompt's tokens themselves.
+    before: Sequence[int] = ()
+
+    def part(self, start: int, end: int) -> "TokenLogprobs":
+        ids, values = (x[start:end].tobytes() for x in (self.token_ids(), self.log_probabilities()))
+        tokens, best = self.tokens[start:end], self.best[start:end]
+        return replace(self, tokens=tokens, best=best, ids=ids, values=values)
 
     def token_ids(self) -> "NDArray[Any]":
         import numpy as np
@@ -36,6 +45,16 @@ class TokenLogprobs:
         import numpy as np
 
         return np.frombuffer(self.values, "<f4").reshape(len(self.tokens), -1)
+
+
+def joined(parts: Sequence[TokenLogprobs]) -> TokenLogprobs:
+    return replace(
+        parts[0],
+        tokens=[token for part in parts for token in part.tokens],
+        best=[token for part in parts for token in part.best],
+        ids=b"".join(part.ids for part in parts),
+        values=b"".join(part.values for part in parts),
+    )
 
 
 def from_logits(

@@ -20,7 +20,7 @@ from localbench.pipeline.context import Context
 from localbench.pipeline.job import Conversation, Job
 from localbench.store.database import Store
 from localbench.store.records import Import
-from localbench.suite_names import LANGUAGES, LONG, WITHOUT_JUDGE
+from localbench.suite_names import LANGUAGES, LONG, MIX, TEXT, WITHOUT_JUDGE
 from localbench.suites import catalog
 from localbench.suites.suite import Question, Suite, category_name
 
@@ -72,7 +72,7 @@ def make_job(
 def _needs_no_judge(suite: Suite) -> bool:
     """Also true of a file in which every turn expects a tool call, or expects none."""
     if suite.generator:
-        return suite.name in WITHOUT_JUDGE
+        return suite.name in (*WITHOUT_JUDGE, TEXT)
     checks = (x.check(turn + 1) for x in suite.questions for turn in range(len(x.turns)))
     return all(check and check.calls is not None for check in checks)
 
@@ -138,7 +138,7 @@ def named_suites(context: Context, otherwise: Suite | None) -> Sequence[Suite | 
     if len({suite.name for suite in suites}) < len(suites):
         raise InputError("Two of the suites have the same name. Give each once, or rename a file.")
     names = [suite.name for suite in suites] or [context.models_file.suite or ""]
-    if "context" in context.config.given and LONG not in names:
+    if "context" in context.config.given and not {LONG, MIX} & set(names):
         context.warn("Only --suite long uses --context. A model's own is set by --set context=N.")
     return suites if suites else [otherwise]
 
@@ -152,7 +152,7 @@ def _suite(context: Context, imports: Sequence[Import]) -> Suite:
 
 def _load_suite(context: Context, name: str) -> Suite:
     config = context.config
-    ceiling = _DOCUMENTS_CEILING if name == LONG else GENERATED_CEILING
+    ceiling = _DOCUMENTS_CEILING if name in (LONG, MIX) else GENERATED_CEILING
     size = config.limit or (ceiling if config.until_decided else None)
     return catalog.load_suite(
         name,
@@ -166,6 +166,10 @@ def _load_suite(context: Context, name: str) -> Suite:
 
 
 def _questions(config: RunConfig, suite: Suite) -> list[Question]:
+    if suite.name == MIX and suite.generator and not config.until_decided:
+        # `select` would take the kinds in equal numbers, and so all the long documents early.
+        chosen = {x.id for x in suite.select(config.categories)}
+        return [x for x in suite.questions if x.id in chosen][: config.limit]
     if not config.until_decided:
         return suite.select(config.categories, config.limit)
     # A copy of a question would add nothing to the evidence.

@@ -70,6 +70,24 @@ class DivergenceFigures:
     same_top_token_interval: Interval | None = None
     tokens: int = 0
     questions: int = 0
+    # Of single tokens' KL. None for results of the first release, which stored only sums.
+    median: float | None = None
+    p99: float | None = None
+    p99_interval: Interval | None = None
+
+
+@dataclass(frozen=True)
+class DivergentToken:
+    """A token of the base's answer at which a model diverges. `start` and `end` index its text."""
+
+    question: str
+    sample: int
+    turn: int
+    start: int
+    end: int
+    kl: float
+    # The model's likeliest token there.
+    likeliest: str
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -83,6 +101,14 @@ class Divergence(DivergenceFigures):
     # Answers that the base could score and this model could not.
     unread: int = 0
     by_category: Mapping[str, DivergenceFigures] = details()
+    # Under "chat", "code", "tools", "languages", "long" and "text", for those that were measured.
+    by_kind: Mapping[str, DivergenceFigures] = details()
+    # By how many tokens came before, in order: "0-511", "512-1023", "1024-2047" and so on.
+    by_position: Mapping[str, DivergenceFigures] = details()
+    # The longest context that was read, in tokens.
+    longest: int | None = None
+    # The tokens with the highest KL, each from another answer.
+    most_divergent: Sequence[DivergentToken] = details(list)
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -52,6 +52,7 @@ class LogprobCache:
                     *tables,
                     bool(file["exact"]),
                     str(file["prompt"]),
+                    before=file["before"].tolist() if "before" in file else (),
                 )
         except (OSError, ValueError, KeyError, EOFError, zipfile.BadZipFile):
             return None
@@ -68,6 +69,7 @@ class LogprobCache:
             values=logprobs.log_probabilities(),
             exact=logprobs.exact,
             prompt=logprobs.prompt,
+            before=np.array(logprobs.before, "<i4"),
         )
         if self._used + data.tell() > _BUDGET:
             return False

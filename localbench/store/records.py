@@ -188,6 +188,17 @@ class AnswerLoss:
 
 
 @dataclass(frozen=True)
+class Peak:
+    """One of an answer's tokens with the highest KL. `start` and `end` index the answer's text."""
+
+    start: int
+    end: int
+    kl: float
+    # The candidate's likeliest token there.
+    likeliest: str
+
+
+@dataclass(frozen=True)
 class TurnDivergence:
     """A candidate's divergence from the base, summed over the tokens of one answer."""
 
@@ -196,3 +207,9 @@ class TurnDivergence:
     same_top: int
     exact: bool
     same_prompt: bool
+    # The first release stored none of the rest.
+    # How many tokens came before the answer.
+    position: int = 0
+    # Each token's KL, as little-endian float32 in base64. The sign is set where the tops differ.
+    each: str = ""
+    peaks: tuple[Peak, ...] = ()

@@ -19,6 +19,7 @@ from localbench.suite_names import (
     FRESH,
     LANGUAGES,
     LONG,
+    MIX,
     MT_BENCH,
     TOOLS,
 )
@@ -43,8 +44,9 @@ def load_suite(
     *,
     context: int = DEFAULT_CONTEXT,
     languages: Sequence[str] = (),
+    without: Sequence[str] = (),
 ) -> Suite:
-    """Only the generated suites use the arguments after `emit`."""
+    """Only the generated suites use the arguments after `emit`. `mix` is `without` some kinds."""
     is_path = os.path.exists(os.path.expanduser(name_or_path))
     if keyword(name_or_path) in BUILT_IN and not is_path:
         name_or_path = keyword(name_or_path)
@@ -65,6 +67,11 @@ def load_suite(
 
         folder = questions_folder() / LANGUAGES
         return translated.generate(folder, seed, size, categories, languages)
+    if name_or_path == MIX:
+        from localbench.suites import mix
+
+        folder = questions_folder() / LANGUAGES
+        return mix.generate(_core(), folder, seed, size, categories, context, without)
     if name_or_path == CORE:
         return _core()
     if name_or_path == MT_BENCH:

@@ -1,0 +1,76 @@
+"""What the engines that take tokens share in scoring a text, beyond scoring an answer."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Awaitable, Sequence
+from dataclasses import replace
+
+from localbench.backends.excerpts import Excerpt
+from localbench.backends.logprobs import TokenLogprobs, joined
+from localbench.backends.protocol import Request
+from localbench.backends.rows import Row, Vocabulary
+from localbench.backends.templates import ChatTemplate
+from localbench.errors import TurnError
+from localbench.files import digest
+
+# As many tokens as a batch holds when that many conversations are answered together.
+STEP = 4
+
+
+class TextReader(ABC):
+    @property
+    @abstractmethod
+    def template(self) -> ChatTemplate: ...
+
+    @property
+    @abstractmethod
+    def vocabulary(self) -> Vocabulary: ...
+
+    @abstractmethod
+    async def read(
+        self, prompt: list[int], answer: list[int], wanted: int | TokenLogprobs
+    ) -> TokenLogprobs:
+        """The logprobs at each of the answer's tokens. No other request is running."""
+
+    async def read_in_steps(self, prompt: list[int], wanted: TokenLogprobs) -> TokenLogprobs:
+        """Like `read`, under another batching. This suits an engine that caches the last text."""
+        answer, parts = list(wanted.tokens), []
+        for start in range(0, len(answer), STEP):
+            part = wanted.part(start, start + STEP)
+            parts.append(await self.read(prompt + answer[:start], list(part.tokens), part))
+        return joined(parts)
+
+    async def excerpt_logprobs(
+        self, excerpt: Excerpt, wanted: int | TokenLogprobs
+    ) -> TokenLogprobs:
+        before, scored = excerpt.tokens(self.template, self.vocabulary, wanted)
+        if error := Row(Request((), 1), before + scored[:-1], self.vocabulary).error:
+            raise error
+        return replace(await after_prompt(before, self.read(before, scored, wanted)), before=before)
+
+    async def rebatched_logprobs(self, request: Request, wanted: TokenLogprobs) -> TokenLogprobs:
+        """The model's own logprobs once more, to show how far rounding alone moves them."""
+        prompt = list(wanted.before) or self.template.tokenize(self.template.prompt(request))
+        return await after_prompt(prompt, self.read_in_steps(prompt, wanted))
+
+    async def locate_tokens(
+        self, tokens: Sequence[int], others: Sequence[tuple[int, int]]
+    ) -> list[tuple[int, int, str]]:
+        """For each (index, other token), the characters that `tokens[index]` spans, and the other
+        token's text.
+        """
+        decode = self.vocabulary.decode
+
+        def locate(index: int, other: int) -> tuple[int, int, str]:
+            # A token may end inside a character, which then belongs to its span.
+            start = len(decode(tokens[:index]).rstrip("\ufffd"))
+            end = len(decode(tokens[: index + 1]).rstrip("\ufffd"))
+            return start, max(end, start + 1), decode([*tokens[:index], other])[start:]
+
+        return [locate(*pair) for pair in others]
+
+
+async def after_prompt(prompt: list[int], reading: Awaitable[TokenLogprobs]) -> TokenLogprobs:
+    try:
+        return replace(await reading, prompt=digest(prompt), position=len(prompt))
+    except FloatingPointError:
+        raise TurnError("the model's output is not a number") from None
