@@ -1,22 +1,30 @@
 """The KL divergence of a candidate's next-token probabilities from the base's."""
 
 import math
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from itertools import takewhile
+from typing import TYPE_CHECKING, Any
 
+from localbench.analysis import tails
 from localbench.analysis.groups import by_question, grouped
 from localbench.analysis.intervals import clustered_rate, log_interval
 from localbench.analysis.paired import ALPHA, critical_t
 from localbench.backends.logprobs import TokenLogprobs
 from localbench.records import Divergence, DivergenceFigures, Interval
+from localbench.records.comparison import DivergentToken
 from localbench.store.records import TurnDivergence, TurnId
-from localbench.suites.suite import Suite
+from localbench.suite_names import CHAT, CODE, KINDS, LANGUAGES, LONG, MIX, TEXT, TOOLS
+from localbench.suites.suite import Question, Suite
+
+if TYPE_CHECKING:
+    from numpy.typing import NDArray
 
 # A remaining probability below this is rounding error.
 _TINY = 1e-7
 # With fewer questions, a category's interval is too rough to show or to act on.
 FEWEST_IN_A_CATEGORY = 5
+_MOST_DIVERGENT = 10
 
 
 @dataclass(frozen=True)
@@ -26,7 +34,7 @@ class MeasuredDivergence:
     suite: Suite
 
 
-def turn_divergence(base: TokenLogprobs, candidate: TokenLogprobs) -> TurnDivergence:
+def token_divergences(base: TokenLogprobs, candidate: TokenLogprobs) -> "NDArray[Any]":
     """sum(p * log(p / q)) over the base's likeliest tokens, with all others pooled into one."""
     import numpy as np
 
@@ -35,28 +43,66 @@ def turn_divergence(base: TokenLogprobs, candidate: TokenLogprobs) -> TurnDiverg
     p, q = (np.exp(x, where=known, out=np.zeros_like(x)) for x in (ours, theirs))
     p_rest, q_rest = (np.maximum(1 - x.sum(axis=1), _TINY) for x in (p, q))
     ratio = np.subtract(ours, np.maximum(theirs, -100), where=p > 0, out=np.zeros_like(p))
-    kl = (p * ratio).sum(axis=1) + p_rest * np.log(p_rest / q_rest)
-    same = sum(a == b for a, b in zip(base.best, candidate.best, strict=True))
-    exact, same_prompt = base.exact and candidate.exact, base.prompt == candidate.prompt
-    return TurnDivergence(len(kl), max(0.0, float(kl.sum())), same, exact, same_prompt)
+    return np.asarray((p * ratio).sum(axis=1) + p_rest * np.log(p_rest / q_rest)).clip(0)
+
+
+def turn_divergence(base: TokenLogprobs, candidate: TokenLogprobs) -> TurnDivergence:
+    kl = token_divergences(base, candidate)
+    same = [a == b for a, b in zip(base.best, candidate.best, strict=True)]
+    return TurnDivergence(
+        tokens=len(kl),
+        kl=float(kl.sum()),
+        same_top=sum(same),
+        exact=base.exact and candidate.exact,
+        same_prompt=base.prompt == candidate.prompt,
+        position=candidate.position,
+        each=tails.packed(kl, same),
+    )
+
+
+def kind_of(question: Question, suite: Suite) -> str:
+    if suite.generator and suite.name in (MIX, TEXT):
+        return question.category
+    if question.tools:
+        return TOOLS
+    if question.document:
+        return LONG
+    if question.category in (CODE, "coding"):
+        return CODE
+    return CHAT if question.language[:2] in ("", "en") else LANGUAGES
 
 
 def summarize(
     turns: Mapping[TurnId, TurnDivergence], suite: Suite, unread: int
 ) -> MeasuredDivergence | None:
+    """The excerpts of a document are turns with numbers below 1."""
     if not turns:
         return None
-    parts = grouped(
-        (suite.question(turn.question).category, (turn, x)) for turn, x in turns.items()
-    )
+
+    def split(label: Callable[[Question], str]) -> dict[str, DivergenceFigures]:
+        parts = grouped((label(suite.question(k.question)), (k, x)) for k, x in turns.items())
+        return {name: _figures(dict(part), suite) for name, part in parts.items()}
+
+    by_kind, by_position = split(lambda x: kind_of(x, suite)), tails.by_position(turns)
     figures = Divergence(
         **vars(_figures(turns, suite)),
         exact=all(found.exact for found in turns.values()),
         same_prompts=all(found.same_prompt for found in turns.values()),
         unread=unread,
-        by_category={name: _figures(dict(part), suite) for name, part in parts.items()},
+        by_category=split(lambda question: question.category),
+        by_kind={kind: by_kind[kind] for kind in (*KINDS, TEXT) if kind in by_kind},
+        by_position={name: _figures(part, suite) for name, part in by_position.items()},
+        longest=max(x.position + x.tokens for x in turns.values()) if by_position else None,
+        most_divergent=_most_divergent(turns),
     )
     return MeasuredDivergence(figures, turns, suite)
+
+
+def _most_divergent(turns: Mapping[TurnId, TurnDivergence]) -> list[DivergentToken]:
+    found = [
+        DivergentToken(**vars(turn), **vars(x.peaks[0])) for turn, x in turns.items() if x.peaks
+    ]
+    return sorted(found, key=lambda token: -token.kl)[:_MOST_DIVERGENT]
 
 
 def kl_ratio(
@@ -99,6 +145,7 @@ def _figures(turns: Mapping[TurnId, TurnDivergence], suite: Suite) -> Divergence
     kl, interval = log_interval([(_kl(own), tokens) for own, tokens in questions])
     same = [(sum(x.same_top for x in own), tokens) for own, tokens in questions]
     same_top_token, same_top_token_interval = clustered_rate(same)
+    median, p99, p99_interval = tails.percentiles([own for own, _ in questions])
     return DivergenceFigures(
         kl=kl,
         interval=interval,
@@ -106,4 +153,7 @@ def _figures(turns: Mapping[TurnId, TurnDivergence], suite: Suite) -> Divergence
         same_top_token_interval=same_top_token_interval,
         tokens=sum(tokens for _, tokens in questions),
         questions=len(questions),
+        median=median,
+        p99=p99,
+        p99_interval=p99_interval,
     )

@@ -2,7 +2,6 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass
-from pathlib import Path
 
 from localbench.backends import capabilities
 from localbench.errors import InputError
@@ -23,13 +22,13 @@ class Evidence:
     left_out: Mapping[str, str]
 
 
-def choose_evidence(context: Context, base: Model, length: int, text: Path | None) -> Evidence:
+def choose_evidence(context: Context, base: Model, length: int) -> Evidence:
     """`length` is the context that the recommendation is for, which the model must take."""
     config, length = context.config, min(length, base.options.context or length)
-    if text:
+    if config.text:
         if config.suites or config.categories:
-            raise InputError("--text takes the place of the questions. Leave --suite and -c out.")
-        return Evidence(read_windows(text.expanduser(), length), {})
+            raise InputError("--text replaces the questions. Leave out --suite and --category.")
+        return Evidence(read_windows(config.text.expanduser(), length), {})
     named = config.only_suite() or context.models_file.suite
     if named and category_name(named) != MIX:
         return Evidence(None, {})

@@ -20,7 +20,7 @@ from localbench.pipeline.concurrency import run_to_completion
 from localbench.pipeline.context import Context
 from localbench.pipeline.formats import format_of
 from localbench.pipeline.job import Job
-from localbench.pipeline.measure import Passage
+from localbench.pipeline.passages import Passage
 from localbench.pipeline.sessions import open_session
 from localbench.pipeline.transcripts import stored_transcript
 from localbench.records.causes import Cause, Export

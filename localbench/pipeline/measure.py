@@ -1,12 +1,13 @@
 """The measure stage: a loaded model's speed and memory, and its divergence from the base."""
 
-from collections.abc import Awaitable, Callable, Iterator, Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Awaitable, Callable, Iterator, Mapping, Sequence
+from dataclasses import replace
 
 from localbench import wording
+from localbench.analysis import tails
 from localbench.analysis.divergence import MeasuredDivergence, summarize, turn_divergence
+from localbench.backends.logprobs import TokenLogprobs
 from localbench.backends.protocol import Request
-from localbench.backends.requests import key_content
 from localbench.backends.session import Session
 from localbench.errors import LocalbenchError, NoProbabilitiesError, TurnError
 from localbench.events import Progress
@@ -14,10 +15,18 @@ from localbench.files import digest
 from localbench.models import hardware
 from localbench.models.model import Model
 from localbench.pipeline.context import Context
-from localbench.pipeline.job import Conversation, Job
-from localbench.pipeline.transcripts import Transcript, answer_request, stored_transcripts
+from localbench.pipeline.job import Job
+from localbench.pipeline.passages import Passage, Scored, passages_of
+from localbench.pipeline.transcripts import Transcript, stored_transcripts
 from localbench.store.logprob_cache import LogprobCache
-from localbench.store.records import TurnId
+from localbench.store.records import Peak, TurnDivergence, TurnId
+from localbench.suite_names import MIX
+from localbench.suites.text import is_text
+
+# Small batches are slow, and rounding needs few tokens to show.
+_FLOOR_TOKENS = 48
+# The tokens of an answer whose places are stored.
+_PEAKS = 5
 
 
 async def measure_cost(context: Context, session: Session) -> None:
@@ -28,33 +37,6 @@ async def measure_cost(context: Context, session: Session) -> None:
     if not is_stored or not (context.reuse.measurements or session.setup):
         await session.load([])
         context.store.add_cost(model.fingerprint, await session.measure())
-
-
-@dataclass(frozen=True)
-class Passage:
-    """An answer whose tokens the models score. `texts` ends with it, after the earlier answers."""
-
-    conversation: Conversation
-    texts: Sequence[str]
-
-    @property
-    def turn(self) -> TurnId:
-        return self.conversation.turn_id(len(self.texts))
-
-    def request(self, model: Model) -> Request:
-        """The answer holds no reasoning, so the prompt must not lead the model to expect any."""
-        asked = answer_request(model, self.conversation, self.texts[:-1])
-        return replace(asked, thinking=False, reasoning_budget=None, max_tokens=self.size)
-
-    @property
-    def size(self) -> int:
-        """An upper estimate of its number of tokens."""
-        return len(self.texts[-1].encode()) // 2 + 8
-
-    def key(self, *models: Model) -> str:
-        shown = [(x.fingerprint, key_content(self.request(x).messages)) for x in models]
-        tools = self.conversation.question.tools_text()
-        return digest(shown, self.texts[-1], *filter(None, [tools]))
 
 
 class DivergenceMeter:
@@ -70,15 +52,18 @@ class DivergenceMeter:
 
     def make_room(self, session: Session) -> None:
         """The answers may belong to conversations that the model has finished."""
-        conversations = self._job.conversations
-        session.expected += [
-            Transcript(session.model, x, []).longest_request() for x in conversations
-        ]
+        model, suite = session.model, self._job.suite
+        for transcript in (Transcript(model, x, []) for x in self._job.conversations):
+            session.expected += [] if is_text(suite) else [transcript.longest_request()]
+            session.expected += [x.request(model) for x in passages_of(transcript, suite)]
 
     async def measure(self, session: Session) -> None:
-        if self._base.local and session.model.local:
-            is_base = session.model is self._base
-            await (self._score_with_base(session) if is_base else self._compare(session))
+        if not _gives_logprobs(self._base, session.model):
+            return
+        if session.model is self._base:
+            await self._score_with_base(session, self._wanted())
+        else:
+            await self._compare(session)
 
     async def measure_or_warn(self, session: Session) -> None:
         """For a command in which the divergence decides nothing."""
@@ -87,57 +72,101 @@ class DivergenceMeter:
         except LocalbenchError as error:
             self._context.warn(f"No divergence for {session.model.name}. {error}")
 
+    async def measure_floor(self, session: Session) -> None:
+        """Has the base score the start of its answers again, under another batching.
+
+        It loads the base if a result is missing. Call it after `measure`, in the same session.
+        """
+        base, keys = self._base, self._floor_keys()
+        known = self._findings.divergences(keys)
+        pending = {key: x for key, x in keys.items() if key not in known}
+        if not (pending and _gives_logprobs(base)):
+            return
+        await self._score_with_base(session, list(pending.values()))
+
+        async def read(passage: Scored) -> None:
+            if whole := self._cache.get(self._key(passage, base)):
+                start = whole.part(0, _FLOOR_TOKENS)
+                if found := await session.call("rebatched_logprobs", passage.request(base), start):
+                    key = self._floor_key(passage)
+                    self._findings.set_divergence(key, turn_divergence(start, found))
+
+        task = f"Measuring the noise floor of {base.name}"
+        await self._read_each(session, list(pending.values()), read, task)
+
+    def floor(self) -> MeasuredDivergence | None:
+        """The base's divergence from itself. None if it has not been measured."""
+        return self._summary({x.turn: key for key, x in self._floor_keys().items()}, unread=0)
+
     def result(self, model: Model) -> MeasuredDivergence | None:
-        if not (self._base.local and model.local) or self._is_incomparable(model):
+        if not _gives_logprobs(self._base, model) or self._is_incomparable(model):
             return None
-        keys = {x.turn: x.key(self._base, model) for x in self._passages()}
-        known = self._findings.divergences(keys.values())
-        turns = {turn: known[key] for turn, key in keys.items() if key in known}
-        return summarize(turns, self._job.suite, unread=len(self._ready_for(model)))
+        keys = {x.turn: self._key(x, self._base, model) for x in self._passages()}
+        return self._summary(keys, unread=len(self._ready_for(model, with_tails=False)))
 
     def requests(self, model: Model) -> list[Request]:
         """All that the model may be asked to read, for an engine that sizes its context."""
         return [passage.request(model) for passage in self._passages()]
 
     def tokens_to_read(self, model: Model) -> int:
-        """An estimate, for the answers that are stored already."""
-        pending = self._missing_from_cache() if model is self._base else self._pending(model)
-        return sum(passage.size for passage in pending)
+        """An estimate, for the documents and the answers that are stored already."""
+        pending = self._uncached(self._wanted()) if model is self._base else self._pending(model)
+        return sum(passage.tokens_to_read for passage in pending)
 
-    def _passages(self) -> Iterator[Passage]:
+    def _passages(self) -> Iterator[Scored]:
         for transcript in stored_transcripts(self._job, self._author, self._context.store):
-            texts = transcript.texts
-            for turn in range(1, len(texts) + 1):
-                if (text := transcript.as_written(turn)).strip():
-                    yield Passage(transcript.conversation, [*texts[: turn - 1], text])
+            yield from passages_of(transcript, self._job.suite)
+
+    def _key(self, passage: Scored, *models: Model) -> str:
+        return passage.key(*models)
+
+    def _floor_key(self, passage: Scored) -> str:
+        return digest(self._key(passage, self._base), "floor")
+
+    def _floor_keys(self) -> dict[str, Scored]:
+        """Later turns are left out, because their prompts are slow to read again."""
+        return {self._floor_key(x): x for x in self._passages() if x.turn.turn <= 1}
+
+    def _summary(self, keys: Mapping[TurnId, str], unread: int) -> MeasuredDivergence | None:
+        known = self._findings.divergences(keys.values())
+        turns = {turn: known[key] for turn, key in keys.items() if key in known}
+        return summarize(turns, self._job.suite, unread)
 
     def _is_incomparable(self, model: Model) -> bool:
         return self._findings.is_incomparable(self._base.fingerprint, model.fingerprint)
 
-    def _pending(self, model: Model) -> list[Passage]:
-        passages = [] if self._is_incomparable(model) else list(self._passages())
-        known = self._findings.divergences(x.key(self._base, model) for x in passages)
-        return [x for x in passages if x.key(self._base, model) not in known]
+    def _pending(self, model: Model, *, with_tails: bool = True) -> list[Scored]:
+        passages = [] if self._is_incomparable(model) else self._passages()
+        keys = [(self._key(x, self._base, model), x) for x in passages]
+        known = self._findings.divergences(key for key, _ in keys)
+        # The first release stored only sums. They stand, unless the user asks for more.
+        if with_tails and (self._job.suite.name == MIX or self._context.config.rerun):
+            known = {key: x for key, x in known.items() if x.each}
+        return [x for key, x in keys if key not in known]
 
-    def _ready_for(self, model: Model) -> list[Passage]:
+    def _ready_for(self, model: Model, *, with_tails: bool = True) -> list[Scored]:
         """The passages that the base has scored and this model has not."""
-        return [x for x in self._pending(model) if self._cache.has(x.key(self._base))]
+        pending = self._pending(model, with_tails=with_tails)
+        return [x for x in pending if self._cache.has(self._key(x, self._base))]
 
-    def _missing_from_cache(self) -> list[Passage]:
-        others = [model for model in self._job.models if model.local and model is not self._base]
-        wanted = {x.key(self._base): x for model in others for x in self._pending(model)}
-        return [passage for key, passage in wanted.items() if not self._cache.has(key)]
+    def _wanted(self) -> list[Scored]:
+        """The passages that any other model has yet to score."""
+        others = [x for x in self._job.models if _gives_logprobs(x) and x is not self._base]
+        return [passage for model in others for passage in self._pending(model)]
 
-    async def _score_with_base(self, session: Session) -> None:
+    def _uncached(self, passages: Sequence[Scored]) -> list[Scored]:
+        distinct = {self._key(x, self._base): x for x in passages}
+        return [passage for key, passage in distinct.items() if not self._cache.has(key)]
+
+    async def _score_with_base(self, session: Session, passages: Sequence[Scored]) -> None:
         base = self._base
-        if not (pending := self._missing_from_cache()):
+        if not (pending := self._uncached(passages)):
             return
-        needed = (passage.key(base) for passage in self._passages())
+        needed = (self._key(passage, base) for passage in self._passages())
         width = self._cache.make_room(sum(passage.size for passage in pending), needed)
 
-        async def read(passage: Passage) -> None:
-            found = await session.token_logprobs(passage.request(base), passage.texts[-1], width)
-            if not self._cache.put(passage.key(base), found):
+        async def read(passage: Scored) -> None:
+            if not self._cache.put(self._key(passage, base), await passage.score(session, width)):
                 raise TurnError("the base's logprobs fill 1 GB; lower --limit or --max-tokens")
 
         await self._read_each(session, pending, read)
@@ -145,13 +174,13 @@ class DivergenceMeter:
     async def _compare(self, session: Session) -> None:
         base, model = self._base, session.model
 
-        async def read(passage: Passage) -> None:
-            if expected := self._cache.get(passage.key(base)):
-                request, text = passage.request(model), passage.texts[-1]
-                found = await session.token_logprobs(request, text, expected)
-                self._findings.set_divergence(
-                    passage.key(base, model), turn_divergence(expected, found)
-                )
+        async def read(passage: Scored) -> None:
+            if expected := self._cache.get(self._key(passage, base)):
+                found = await passage.score(session, expected)
+                divergence = turn_divergence(expected, found)
+                if isinstance(passage, Passage):
+                    divergence = await _with_peaks(session, divergence, found)
+                self._findings.set_divergence(self._key(passage, base, model), divergence)
 
         if pending := self._ready_for(model):
             await self._read_each(session, pending, read)
@@ -159,12 +188,14 @@ class DivergenceMeter:
     async def _read_each(
         self,
         session: Session,
-        pending: Sequence[Passage],
-        read: Callable[[Passage], Awaitable[None]],
+        pending: Sequence[Scored],
+        read: Callable[[Scored], Awaitable[None]],
+        task: str = "",
     ) -> None:
         context, model, failures = self._context, session.model, list[TurnError]()
         await session.load([passage.request(model) for passage in pending])
-        task = f"Reading the answers with {model.name}"
+        what = "text" if is_text(self._job.suite) else "answers"
+        task = task or f"Reading the {what} with {model.name}"
         for done, passage in enumerate(pending):
             context.emit(Progress(task, done, len(pending)))
             try:
@@ -179,5 +210,24 @@ class DivergenceMeter:
             self._findings.set_incomparable(self._base.fingerprint, model.fingerprint)
             context.say(f"No divergence for {model.name}: {refused[0]}.")
         elif failures:
-            left_out = wording.count(len(failures), "answer")
+            left_out = wording.count(len(failures), "passage" if what == "text" else "answer")
             context.warn(f"The divergence leaves out {left_out}: {failures[0]}.")
+
+
+def _gives_logprobs(*models: Model) -> bool:
+    return all(model.local for model in models)
+
+
+async def _with_peaks(
+    session: Session, divergence: TurnDivergence, found: TokenLogprobs
+) -> TurnDivergence:
+    kl = tails.each_token(divergence)
+    highest = [int(n) for n in (-kl).argsort(kind="stable")[:_PEAKS] if kl[n]]
+    places = await session.call(
+        "locate_tokens", found.tokens, [(n, found.best[n]) for n in highest]
+    )
+    peaks = (
+        Peak(start, end, float(kl[n]), likeliest)
+        for n, (start, end, likeliest) in zip(highest, places or (), strict=False)
+    )
+    return replace(divergence, peaks=tuple(peaks))

@@ -7,6 +7,7 @@ suite only adds questions, and its start has the kinds in the proportions of the
 from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
+from functools import lru_cache
 from itertools import chain
 from pathlib import Path
 
@@ -15,8 +16,10 @@ from localbench.suite_names import CHAT, CODE, KINDS, LANGUAGES, LONG, MIX, TOOL
 from localbench.suites.document import SHORTEST, length_name
 from localbench.suites.fresh import generator as fresh
 from localbench.suites.fresh.parts import Dice
+from localbench.suites.fresh.vocabulary import NAMES
 from localbench.suites.languages import generator as languages
 from localbench.suites.long import generator as long
+from localbench.suites.long import layout
 from localbench.suites.suite import Question, Suite, category_name
 from localbench.suites.tools import generator as tools
 
@@ -114,4 +117,19 @@ def _documents(seed: int, count: int, context: int) -> list[Question]:
     """Each fills the context and has one question, so that every engine reads it only once."""
     name = length_name(context)
     found = long.generate(seed, count, [name], context).select([name])
-    return [replace(_first_turn(question), document=None) for question in found]
+    return list(map(_first_turn, found))
+
+
+@lru_cache(maxsize=64)
+def overlong(question: Question) -> str:
+    """Its document with more files after it, so that any tokenizer fills the context with them.
+
+    The question itself must fit every tokenizer, which leaves up to a third of the context empty.
+    """
+    assert question.document
+    dice, room = Dice(f"mix {question.turns[0]}"), question.document.length * 3 // 4
+    return f"{question.turns[0]}\n\n{layout.write(dice, [], [_remark], room)}"
+
+
+def _remark(dice: Dice) -> str:
+    return f"Checked by {dice.pick(NAMES)}."

@@ -14,7 +14,7 @@ _SHORT_WINDOW = 512
 # Windows that fill the context are slow to read: there are six, or as many as make these tokens.
 _FULL_WINDOWS, _FULL_TOKENS = 6, 6 * 8192
 # The tokenizer is not known yet, so a window gets enough text for prose, and the engine cuts it.
-_CHARACTERS_PER_TOKEN = 5
+CHARACTERS_PER_TOKEN = 5
 # With fewer windows than this, no build can be recommended.
 _FEWEST_WINDOWS, _FEWEST_CHARACTERS = 8, 400
 _SHORTEST_CONTEXT = 64
@@ -26,10 +26,10 @@ def read_windows(path: Path, context: int) -> Suite:
         raise InputError(f"--text needs a --context of {_SHORTEST_CONTEXT} or more. Raise it.")
     text = _read(path)
     short, full = min(context, _SHORT_WINDOW), list[Question]()
-    size = min(short * _CHARACTERS_PER_TOKEN, len(text) // _FEWEST_WINDOWS)
+    size = min(short * CHARACTERS_PER_TOKEN, len(text) // _FEWEST_WINDOWS)
     if context > short:
         most = min(max(_FULL_WINDOWS, _FULL_TOKENS // context), _WINDOWS // 2)
-        full = _windows(text, context, context * _CHARACTERS_PER_TOKEN, most)
+        full = _windows(text, context, context * CHARACTERS_PER_TOKEN, most)
     groups = full, _windows(text, short, size, _WINDOWS - len(full))
     # In proportion, with a full window first, so that a short reading has both lengths.
     placed = [(n / len(group), x) for group in groups for n, x in enumerate(group)]

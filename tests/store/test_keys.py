@@ -16,7 +16,7 @@ from localbench.models import hardware
 from localbench.models.model import Model, Spec
 from localbench.models.options import Options
 from localbench.pipeline.job import Conversation, evaluation_of
-from localbench.pipeline.measure import Passage
+from localbench.pipeline.passages import Passage
 from localbench.pipeline.transcripts import answer_request
 from localbench.suites.catalog import load_suite
 from localbench.suites.suite import Question

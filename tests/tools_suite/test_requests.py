@@ -7,7 +7,7 @@ from localbench.backends.registry import identify
 from localbench.models.model import Spec
 from localbench.pipeline.held_out import _given_answers
 from localbench.pipeline.job import Conversation
-from localbench.pipeline.measure import Passage
+from localbench.pipeline.passages import Passage
 from localbench.pipeline.transcripts import Transcript
 from localbench.store.records import Stored
 from localbench.suites.suite import Suite
