@@ -1,7 +1,7 @@
 """The base of the backends that take tokens: transformers, llama.cpp and vLLM."""
 
 import time
-from abc import ABC, abstractmethod
+from abc import abstractmethod
 from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import replace
@@ -12,36 +12,21 @@ from localbench.backends.logprobs import TokenLogprobs
 from localbench.backends.probe import Timing, time_one_user
 from localbench.backends.prompt_format import PromptFormat, read_format
 from localbench.backends.protocol import Message, Probe, Reply, Request
+from localbench.backends.reading import TextReader, after_prompt
 from localbench.backends.reasoning import left_open, set_apart
 from localbench.backends.rows import Row, Vocabulary
-from localbench.backends.templates import ChatTemplate
 from localbench.errors import NoProbabilitiesError, RejectedError, TurnError
-from localbench.files import digest
 
 # An answer can have more tokens when it is tokenized again than when it was generated.
 _CONTEXT_MARGIN = 1.1
 
 
-class LocalBackend(ABC):
-    @property
-    @abstractmethod
-    def template(self) -> ChatTemplate: ...
-
-    @property
-    @abstractmethod
-    def vocabulary(self) -> Vocabulary: ...
-
+class LocalBackend(TextReader):
     @abstractmethod
     async def finish(self, row: Row) -> None:
         """Generate until the row is done."""
 
-    @abstractmethod
-    async def read(
-        self, prompt: list[int], answer: list[int], wanted: int | TokenLogprobs
-    ) -> TokenLogprobs:
-        """The logprobs at each of the answer's tokens. No other request is running."""
-
-    async def close(self) -> None:  # noqa: B027
+    async def close(self) -> None:
         """Usually nothing is needed: the model's process ends, which frees everything."""
 
     def vocabulary_for(self, context: int) -> Vocabulary:
@@ -65,10 +50,7 @@ class LocalBackend(ABC):
             tokens = base_tokens
         if error := Row(request, prompt + tokens[:-1], vocabulary).error:
             raise error
-        try:
-            return replace(await self.read(prompt, tokens, wanted), prompt=digest(prompt))
-        except FloatingPointError:
-            raise TurnError("the model's output is not a number") from None
+        return await after_prompt(prompt, self.read(prompt, tokens, wanted))
 
     async def answer_logprobs(self, request: Request, answer: str | Message) -> AnswerLogprobs:
         """How likely the model is to give this answer, laid out as it would be for training."""

@@ -128,6 +128,12 @@ class ChatTemplate:
             tokens += self.continuation(piece)
         return tokens
 
+    def without_template(self, text: str) -> list[int]:
+        """The tokens of a plain text, after a BOS if the template begins with its only one."""
+        sample = self.prompt(Request((Message("user", "question"),), 1))
+        has_bos = self.bos and sample.lstrip().startswith(self.bos) and sample.count(self.bos) == 1
+        return self.tokenize((self.bos if has_bos else "") + self._as_plain_text(text))
+
     def continuation(self, text: str, after: str = "\n") -> list[int]:
         """Tokenize as if in the middle of a prompt: some tokenizers add a space at the start."""
         anchor, tokens = self._encode(after), self._encode(after + text)
