@@ -1,5 +1,6 @@
 """What the engines that take tokens share in scoring a text, beyond scoring an answer."""
 
+import asyncio
 from abc import ABC, abstractmethod
 from collections.abc import Awaitable, Sequence
 from dataclasses import replace
@@ -17,6 +18,9 @@ STEP = 4
 
 
 class TextReader(ABC):
+    # Whether `read` goes on from the last text that it read, without computing that again.
+    keeps_last_text = True
+
     @property
     @abstractmethod
     def template(self) -> ChatTemplate: ...
@@ -32,8 +36,13 @@ class TextReader(ABC):
         """The logprobs at each of the answer's tokens. No other request is running."""
 
     async def read_in_steps(self, prompt: list[int], wanted: TokenLogprobs) -> TokenLogprobs:
-        """Like `read`, under another batching. This suits an engine that caches the last text."""
+        """Like `read`, under another batching."""
         answer, parts = list(wanted.tokens), []
+        if not self.keeps_last_text:
+            # Such an engine batches whatever arrives together, so the text gets a neighbour.
+            first = wanted.part(0, 1)
+            both = self.read(prompt, answer[:1], first), self.read(prompt, answer, wanted)
+            return (await asyncio.gather(*both))[1]
         for start in range(0, len(answer), STEP):
             part = wanted.part(start, start + STEP)
             parts.append(await self.read(prompt + answer[:start], list(part.tokens), part))

@@ -4,6 +4,7 @@ from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
 from functools import cached_property
+from uuid import uuid4
 
 from localbench.backends.cost import Cost
 from localbench.backends.protocol import Reply
@@ -44,6 +45,8 @@ class Context(ExitStack):
     def __init__(self, config: RunConfig, emit: Emit) -> None:
         super().__init__()
         self.config, self.emit = config, emit
+        # For the keys of results that hold only within this command.
+        self.id = uuid4().hex
         self.usage = JudgeUsage(config.max_judge_calls)
         self.reuse = ReusePolicy(config.rerun)
         # Whether --max-judge-calls left some grades undone.

@@ -6,6 +6,7 @@ from dataclasses import replace
 from localbench import wording
 from localbench.analysis import tails
 from localbench.analysis.divergence import MeasuredDivergence, summarize, turn_divergence
+from localbench.backends import capabilities
 from localbench.backends.logprobs import TokenLogprobs
 from localbench.backends.protocol import Request
 from localbench.backends.session import Session
@@ -49,6 +50,7 @@ class DivergenceMeter:
         self._context, self._job, self._base, self._author = context, job, base, author
         self._findings = context.store.findings
         self._cache = LogprobCache(base.fingerprint, job.suite.key)
+        self._readers: dict[str, bool] = {}
 
     def make_room(self, session: Session) -> None:
         """The answers may belong to conversations that the model has finished."""
@@ -58,7 +60,7 @@ class DivergenceMeter:
             session.expected += [x.request(model) for x in passages_of(transcript, suite)]
 
     async def measure(self, session: Session) -> None:
-        if not _gives_logprobs(self._base, session.model):
+        if not self._gives_logprobs(self._base, session.model):
             return
         if session.model is self._base:
             await self._score_with_base(session, self._wanted())
@@ -80,7 +82,7 @@ class DivergenceMeter:
         base, keys = self._base, self._floor_keys()
         known = self._findings.divergences(keys)
         pending = {key: x for key, x in keys.items() if key not in known}
-        if not (pending and _gives_logprobs(base)):
+        if not (pending and base.local):
             return
         await self._score_with_base(session, list(pending.values()))
 
@@ -99,7 +101,7 @@ class DivergenceMeter:
         return self._summary({x.turn: key for key, x in self._floor_keys().items()}, unread=0)
 
     def result(self, model: Model) -> MeasuredDivergence | None:
-        if not _gives_logprobs(self._base, model) or self._is_incomparable(model):
+        if not self._gives_logprobs(self._base, model) or self._is_incomparable(model):
             return None
         keys = {x.turn: self._key(x, self._base, model) for x in self._passages()}
         return self._summary(keys, unread=len(self._ready_for(model, with_tails=False)))
@@ -118,7 +120,24 @@ class DivergenceMeter:
             yield from passages_of(transcript, self._job.suite)
 
     def _key(self, passage: Scored, *models: Model) -> str:
-        return passage.key(*models)
+        key = passage.key(*models)
+        return key if all(map(_is_identified, models)) else digest(key, self._context.id)
+
+    def _pair(self, model: Model) -> tuple[str, str]:
+        base, other = (
+            x.fingerprint if _is_identified(x) else digest(x.fingerprint, self._context.id)
+            for x in (self._base, model)
+        )
+        return base, other
+
+    def _gives_logprobs(self, *models: Model) -> bool:
+        """A server is asked once, and only if the models before it give them."""
+        for model in models:
+            if model.name not in self._readers:
+                self._readers[model.name] = capabilities.reads_answers(model)
+            if not self._readers[model.name]:
+                return False
+        return True
 
     def _floor_key(self, passage: Scored) -> str:
         return digest(self._key(passage, self._base), "floor")
@@ -133,7 +152,7 @@ class DivergenceMeter:
         return summarize(turns, self._job.suite, unread)
 
     def _is_incomparable(self, model: Model) -> bool:
-        return self._findings.is_incomparable(self._base.fingerprint, model.fingerprint)
+        return self._findings.is_incomparable(*self._pair(model))
 
     def _pending(self, model: Model, *, with_tails: bool = True) -> list[Scored]:
         passages = [] if self._is_incomparable(model) else self._passages()
@@ -151,7 +170,7 @@ class DivergenceMeter:
 
     def _wanted(self) -> list[Scored]:
         """The passages that any other model has yet to score."""
-        others = [x for x in self._job.models if _gives_logprobs(x) and x is not self._base]
+        others = [x for x in self._job.models if self._gives_logprobs(x) and x is not self._base]
         return [passage for model in others for passage in self._pending(model)]
 
     def _uncached(self, passages: Sequence[Scored]) -> list[Scored]:
@@ -207,15 +226,16 @@ class DivergenceMeter:
         # may normalize a rare character on one engine only.
         refused = [error for error in failures if isinstance(error, NoProbabilitiesError)]
         if 2 * len(refused) > len(list(self._passages())):
-            self._findings.set_incomparable(self._base.fingerprint, model.fingerprint)
+            self._findings.set_incomparable(*self._pair(model))
             context.say(f"No divergence for {model.name}: {refused[0]}.")
         elif failures:
             left_out = wording.count(len(failures), "passage" if what == "text" else "answer")
             context.warn(f"The divergence leaves out {left_out}: {failures[0]}.")
 
 
-def _gives_logprobs(*models: Model) -> bool:
-    return all(model.local for model in models)
+def _is_identified(model: Model) -> bool:
+    """A served model can change under its name, so without a revision it is measured anew."""
+    return model.pinned or bool(model.options.revision)
 
 
 async def _with_peaks(
