@@ -123,6 +123,10 @@ class ModelResult:
     answered: int
     failed: int
     cut_off: int = 0
+    # The turns in which the model, and its judge, really reasoned.
+    reasoned: Mapping[Role, int] = details()
+    # The turns with no answer after their reasoning, by why: "out-of-tokens" or "ended".
+    only_reasoned: Mapping[str, int] = details()
     turns: Mapping[int, float | None]
     categories: Mapping[str, float | None]
     checks: PassRate | None
