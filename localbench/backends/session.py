@@ -135,13 +135,12 @@ class Session:
     async def token_logprobs(
         self, request: Request, answer: str, wanted: int | TokenLogprobs
     ) -> TokenLogprobs:
-        """The model must be local, and loaded."""
-        assert isinstance(self._backend, ProcessBackend)
-        if not (found := await self._backend.token_logprobs(request, answer, wanted)):
+        """The model must be loaded."""
+        if not (found := await cast(Any, self._backend).token_logprobs(request, answer, wanted)):
             raise NoProbabilitiesError(
                 "its engine does not give the probabilities of a given answer"
             )
-        return found
+        return cast(TokenLogprobs, found)
 
     async def call(self, method: str, *arguments: object) -> Any:
         """Call an optional method of the prepared backend. One that it lacks gives None."""
