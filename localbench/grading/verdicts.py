@@ -39,6 +39,14 @@ _CHOSEN = re.compile(rf"(?<![\w\]]){_CHOICE}", re.IGNORECASE)
 _PLANTED = re.compile(
     r"(?:rating|score|verdict)\W{0,6}\[\[\s*([\d./]+|[ABC])\s*\]\]", re.IGNORECASE
 )
+# Variations on the double brackets: [[Rating: 7]], [[Rating: [[7]]]] and [["A"]].
+_QUOTE = r"""\\?["'`\u2018\u2019\u201c\u201d]"""
+_QUOTED_VALUE = re.compile(rf"\[\[ ?{_QUOTE}([^\[\]\n]{{1,20}}?){_QUOTE} ?\]\]")
+_LABEL_INSIDE = re.compile(
+    r"\[\[[ *]{0,3}(?:(?:final|overall) )?(rating|score|verdict)[* ]{0,3}[:=][* ]{0,4}"
+    r"(?:\[{1,2}([^\[\]\n]{1,20})\]{1,2}|([^\[\]\n]{1,20})) ?\]\]",
+    re.IGNORECASE,
+)
 # The judge repeating its instructions: all three choices, with few words between them.
 _QUOTED_CHOICES = re.compile(r"\[\[A\]\][^\[\]]{0,50}\[\[B\]\][^\[\]]{0,50}\[\[C\]\]")
 
@@ -52,9 +60,16 @@ class Verdict:
     winner: Winner | None = None
 
 
+def _normalized(text: str) -> str:
+    """With every verdict in the form that was asked for, so that one rule reads them all."""
+    text = unicodedata.normalize("NFKC", text)
+    text = _LABEL_INSIDE.sub(lambda x: f"{x[1]}: [[{(x[2] or x[3]).strip()}]]", text)
+    return _QUOTED_VALUE.sub(r"[[\1]]", text)
+
+
 def read_rating(text: str) -> Verdict:
     """The last rating in the text. A judge that quotes the format does so before its verdict."""
-    text = unicodedata.normalize("NFKC", text)
+    text = _normalized(text)
     bracketed = [
         found
         for found in _BRACKETED.finditer(text)
@@ -79,9 +94,7 @@ def read_rating(text: str) -> Verdict:
 
 def verdicts_in_answers(answers: Iterable[str]) -> frozenset[str]:
     """The verdicts that answers give themselves, in the judge's own form."""
-    texts = (
-        unicodedata.normalize("NFKC", text) for text in answers if "[[" in text or "\uff3b" in text
-    )
+    texts = (_normalized(text) for text in answers if "[[" in text or "\uff3b" in text)
     return frozenset(found[1].upper() for text in texts for found in _PLANTED.finditer(text))
 
 
@@ -93,7 +106,7 @@ def read_ignoring_quotes(
         return read(text)
     values = "|".join(map(re.escape, planted))
     quoted = rf"(?:{_LABEL})?\[\[\s*(?:{values})\s*\]\]"
-    rest, removed = re.subn(quoted, "", unicodedata.normalize("NFKC", text), flags=re.IGNORECASE)
+    rest, removed = re.subn(quoted, "", _normalized(text), flags=re.IGNORECASE)
     verdict = read(rest)
     # The judge may have meant what was removed, so a passing mention must not take its place.
     stated = [read(found[0]) for found in _PLANTED.finditer(rest)]
@@ -121,7 +134,7 @@ def read_probabilities(probabilities: Mapping[str, float]) -> Verdict:
 
 def read_winner(text: str) -> Verdict:
     """The last choice in the text. A judge that weighs [[A]] does so before it chooses [[B]]."""
-    found = _CHOSEN.findall(_QUOTED_CHOICES.sub("", unicodedata.normalize("NFKC", text)))
+    found = _CHOSEN.findall(_QUOTED_CHOICES.sub("", _normalized(text)))
     return Verdict(None, winner=_WINNERS[found[-1].upper()]) if found else Verdict(None, NO_WINNER)
 
 
