@@ -28,11 +28,19 @@ class Tokens:
 
 
 @dataclass(frozen=True)
+class Charge:
+    """What one reply of a model with prices cost. None if its server did not count the tokens."""
+
+    model: str
+    dollars: float | None
+
+
+@dataclass(frozen=True)
 class Abandoned:
     """The progress tasks whose names end in `subject`, a model's name, will not finish."""
 
     subject: str
 
 
-Event = Notice | Progress | Tokens | Abandoned
+Event = Notice | Progress | Tokens | Charge | Abandoned
 Emit = Callable[[Event], None]

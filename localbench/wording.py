@@ -1,6 +1,28 @@
 """Formatting numbers, lists and other programs' output for messages."""
 
-from collections.abc import Sequence
+import math
+import re
+from collections.abc import Iterable, Sequence
+
+# Control codes, marks that reorder or break the text around them, and halves of characters.
+UNPRINTABLE = re.compile(
+    r"[\x00-\x1f\x7f-\x9f\u061c\u200e\u200f\u2028-\u202e\u2066-\u2069\ud800-\udfff]"
+)
+
+
+class Lines(str):
+    """Text whose line breaks are meant. Any other is printed on one line, so it can forge none."""
+
+    __slots__ = ()
+
+
+def lines(parts: Iterable[str]) -> Lines:
+    return Lines("\n".join(x if isinstance(x, Lines) else escaped(x) for x in parts))
+
+
+def escaped(text: str) -> str:
+    """With each unprintable character spelled as Python spells it."""
+    return UNPRINTABLE.sub(lambda found: ascii(found[0])[1:-1], text)
 
 
 def count(number: int, noun: str) -> str:
@@ -9,6 +31,12 @@ def count(number: int, noun: str) -> str:
 
 def size(byte_count: float) -> str:
     return f"{byte_count / 1e9:.1f} GB" if byte_count >= 1e9 else f"{byte_count / 1e6:.0f} MB"
+
+
+def dollars(amount: float) -> str:
+    """Two significant digits at least, so that a small cost does not read as none."""
+    digits = max(2, 1 - math.floor(math.log10(amount))) if amount > 0 else 2
+    return f"${amount:,.{digits}f}"
 
 
 def duration(seconds: float) -> str:

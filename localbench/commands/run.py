@@ -36,7 +36,8 @@ def run(
             models, pairwise = models + runs.models, pairwise + runs.pairwise
             if context.stopped_by:
                 break
-    summary = of_run(models, pairwise, context.errors, asdict(context.usage))
+    spent = context.spending.known() or None
+    summary = of_run(models, pairwise, context.errors, asdict(context.usage), spent)
     return Outcome(summary, context.errors, exit_code(context.errors, [*models, *pairwise]))
 
 

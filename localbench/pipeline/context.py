@@ -4,17 +4,19 @@ from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
 from functools import cached_property
+from typing import Any
 from uuid import uuid4
 
 from localbench.backends.cost import Cost
 from localbench.backends.protocol import Reply
 from localbench.errors import LocalbenchError
-from localbench.events import Abandoned, Emit, Notice
+from localbench.events import Abandoned, Charge, Emit, Event, Notice
 from localbench.models.config import Config, load_config
 from localbench.models.model import Model, Spec
 from localbench.models.specs import parse_spec
 from localbench.pipeline.config import ModelOptions, RunConfig
 from localbench.pipeline.reuse import ReusePolicy
+from localbench.pipeline.spending import Spending
 from localbench.store.database import Store, open_store
 
 
@@ -47,6 +49,8 @@ class Context(ExitStack):
         self.config, self.emit = config, emit
         # For the keys of results that hold only within this command.
         self.id = uuid4().hex
+        self.config, self._emit = config, emit
+        self.spending = Spending()
         self.usage = JudgeUsage(config.max_judge_calls)
         self.reuse = ReusePolicy(config.rerun)
         # Whether --max-judge-calls left some grades undone.
@@ -58,6 +62,18 @@ class Context(ExitStack):
         # By the model's name, so that its speed is probed once, however often it loads.
         self.costs: dict[str, Cost] = {}
         self._warned: set[str] = set()
+
+    def __exit__(self, *details: Any) -> bool | None:
+        # However the command ends, since the money is spent either way.
+        for line in self.spending.describe():
+            self.say(line)
+        return super().__exit__(*details)
+
+    def emit(self, event: Event) -> None:
+        if isinstance(event, Charge):
+            self.spending.add(event)
+        else:
+            self._emit(event)
 
     @cached_property
     def store(self) -> Store:

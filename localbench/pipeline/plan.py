@@ -11,6 +11,7 @@ from localbench.backends.protocol import Request
 from localbench.errors import InputError
 from localbench.grading.checks import sandbox
 from localbench.grading.judge import Judge, JudgeCall
+from localbench.models import prices
 from localbench.models.imported import is_imported
 from localbench.models.model import Model
 from localbench.pipeline.context import Context
@@ -58,6 +59,9 @@ class ModelPlan:
     placement: str | None = None
     # Why it is not asked the questions that have tools.
     not_supported: str | None = None
+    # In dollars, where the user gave prices. The second has every reply reach its token limit.
+    cost: float | None = None
+    cost_at_most: float | None = None
 
     def describe(self, noun: str, mode: str = "") -> str:
         named = "" if self.name in self.description else f"{self.name}, "
@@ -73,6 +77,9 @@ class ModelPlan:
                 f"tokens in and {self.completion_tokens:,} out "
                 f"(at most {self.completion_tokens_at_most:,})"
             )
+        if self.calls and self.cost is not None and self.cost_at_most is not None:
+            usual, most = map(wording.dollars, (self.cost, self.cost_at_most))
+            parts.append(f"about {usual}, or {most} if every reply reaches its limit")
         return f"{named}{self.description}{mode}: {'; '.join(parts) or 'nothing to do'}"
 
 
@@ -95,7 +102,7 @@ class Plan:
         lines = self._model_lines() if model_lines is None else model_lines
         size = f"{wording.count(self.questions, 'question')}, {wording.count(self.turns, 'turn')}"
         suite = [f"Suite {self.suite}: {size}."] if self.suite else []
-        return "\n".join([*suite, *lines, *self._judge_lines(), *self.context_warnings()])
+        return wording.lines([*suite, *lines, *self._judge_lines(), *self.context_warnings()])
 
     def context_warnings(self) -> list[str]:
         return [x.context_warning for x in (*self.models, self.judge) if x and x.context_warning]
@@ -253,6 +260,7 @@ def _model_plan(
     """Each call is a request, with the tokens that it is expected to read and to write."""
     limits = [request.max_tokens + (request.reasoning_budget or 0) for request, _, _ in calls]
     longest = max((x[1] + limit for x, limit in zip(calls, limits, strict=True)), default=0)
+    read, written = sum(x[1] for x in calls), sum(x[2] for x in calls)
     return ModelPlan(
         name=model.name,
         description=model.description,
@@ -261,8 +269,10 @@ def _model_plan(
         download_bytes=model.download_size() if calls else 0,
         stored=stored,
         calls=len(calls),
-        prompt_tokens=sum(read for _, read, _ in calls),
-        completion_tokens=sum(written for _, _, written in calls),
+        prompt_tokens=read,
+        completion_tokens=written,
+        cost=prices.cost(model.spec, read, written),
+        cost_at_most=prices.cost(model.spec, read, sum(limits)),
         completion_tokens_at_most=sum(limits),
         placement=planned_placement(model, longest) if calls else None,
         context_warning=overflow_warning(

@@ -209,3 +209,5 @@ class Results(CommandResult):
     pairwise: Sequence[WinRate]
     errors: Sequence[str] | None = only_with("errors")
     judge_usage: Mapping[str, int | None] | None = only_with("judge_usage")
+    # Dollars, for each model with prices that `run` called. None where tokens went uncounted.
+    spent: Mapping[str, float | None] | None = only_with("spent")

@@ -43,6 +43,7 @@ def of_run(
     pairwise_runs: Sequence[PairwiseRun],
     errors: Sequence[LocalbenchError] | None = None,
     judge_usage: Mapping[str, int | None] | None = None,
+    spent: Mapping[str, float | None] | None = None,
 ) -> Summary[Results]:
     """`show` gives no `errors` and no `judge_usage`, and its JSON then lacks those keys."""
     record = Results(
@@ -50,6 +51,7 @@ def of_run(
         pairwise=win_rates(pairwise_runs),
         errors=None if errors is None else list(map(str, errors)),
         judge_usage=judge_usage,
+        spent=spent,
     )
     save_quantiles()
     return Summary("run", record, runs, pairwise_runs)

@@ -19,10 +19,11 @@ from localbench.errors import (
     InputError,
     LocalbenchError,
     NoProbabilitiesError,
+    RejectedError,
     ToolsUnsupportedError,
     TurnError,
 )
-from localbench.events import Emit, Tokens
+from localbench.events import Emit, Notice, Tokens
 from localbench.models.model import Model
 
 # Other requests wait this long for the first one, which finds out what fields are refused.
@@ -35,12 +36,12 @@ _CHARACTERS_PER_TOKEN = 4
 class ServerBackend:
     def __init__(self, model: Model, address: Address, emit: Emit) -> None:
         self._model, self._address, self._emit = model, address, emit
-        self._transport = Transport(address, model.options, emit)
+        self._transport = Transport(address, model.spec, emit)
         self._dialect = Dialect()
         self._first_reply: asyncio.Event | None = None
         self._prompt_counts: dict[int, int] = {}  # by the hash of the tools and messages
         self._template_opens_reasoning = False
-        self._reads_tools = False
+        self._reads_tools = self._warned_of_sampling = False
 
     async def check(self, labels: Sequence[str]) -> None:
         address, named = self._address, self._model.options.api_key_env
@@ -60,6 +61,12 @@ class ServerBackend:
 
     async def generate(self, request: Request) -> Reply:
         completion, reply = await self._ask(request, {})
+        if completion.has_only_reasoning:
+            raise RejectedError(
+                "the server returned the whole reply as reasoning, with no answer, though no limit "
+                "was reached; check that its reasoning parser fits the model (--reasoning-parser "
+                "in vLLM and SGLang, --reasoning-format in llama-server)"
+            )
         if request.tools:
             await self._require_tools_read(request, reply)
         allowed = self._fields(request)["max_tokens"] or 0
@@ -113,8 +120,10 @@ class ServerBackend:
             completion, dialect = await self._negotiate(request.messages, fields)
         finally:
             self._first_reply.set()
-        reply = completion.reply()
-        reply = replace(reply, adaptations=(*dialect.adaptations(fields), *reply.adaptations))
+        reply, changes = completion.reply(), dialect.adaptations(fields, request.messages)
+        if fields.get("temperature") == 0 and "temperature" in dialect.refused:
+            self._warn_of_sampling(request)
+        reply = replace(reply, adaptations=(*changes, *reply.adaptations))
         await self._require_whole_prompt(request.messages, fields, reply.prompt_tokens or 0)
         self._emit(Tokens(reply.prompt_tokens or 0, reply.completion_tokens or 0))
         return completion, reply
@@ -122,19 +131,30 @@ class ServerBackend:
     async def _negotiate(
         self, messages: Sequence[Message], fields: Mapping[str, Any]
     ) -> tuple[Completion, Dialect]:
-        """Drops refused fields until the request succeeds, and only then remembers them."""
+        """Adapts refused fields until the request succeeds, and only then remembers how."""
         dialect = self._dialect
         while True:
             body = dialect.body(fields)
             try:
-                completion = await self._transport.complete(messages, body)
+                completion = await self._transport.complete(dialect.messages(messages), body)
             except RefusedFieldsError as error:
-                if (narrower := dialect.after_refusal(body, error.complaint)) is None:
+                if (narrower := dialect.after_refusal(body, messages, error.complaint)) is None:
                     raise
                 dialect = narrower
             else:
-                self._dialect = Dialect(self._dialect.refused | dialect.refused)
+                self._dialect = self._dialect | dialect
                 return completion, dialect
+
+    def _warn_of_sampling(self, request: Request) -> None:
+        if not self._warned_of_sampling:
+            self._warned_of_sampling = True
+            advice = " Some models take it with the option thinking=false."
+            text = f"{self._model.name} refuses temperature 0, so its replies may vary by chance."
+            self._emit(Notice(text + advice * (request.thinking is not False), warning=True))
+
+    async def _first_token(self, messages: Sequence[Message], fields: Mapping[str, Any]) -> Reply:
+        body = self._dialect.body({**fields, "max_tokens": 1})
+        return (await self._transport.complete(self._dialect.messages(messages), body)).reply()
 
     async def _require_whole_prompt(
         self, messages: Sequence[Message], fields: Mapping[str, Any], read: int
@@ -170,8 +190,7 @@ class ServerBackend:
             return
         fields = self._fields(replace(request, tools=()))
         try:
-            body = self._dialect.body({**fields, "max_tokens": 1})
-            without = (await self._transport.complete(request.messages, body)).reply()
+            without = await self._first_token(request.messages, fields)
         except TurnError:
             return
         # A server that reports the same number for a longer prompt too is not counting.
@@ -187,8 +206,7 @@ class ServerBackend:
         *earlier, last = messages
         padded = [*earlier, replace(last, content=last.content + " more" * _PADDING_WORDS)]
         try:
-            body = self._dialect.body({**fields, "max_tokens": 1})
-            reply = (await self._transport.complete(padded, body)).reply()
+            reply = await self._first_token(padded, fields)
         except TurnError:
             return False
         return (reply.prompt_tokens or 0) <= read

@@ -1,16 +1,17 @@
 """The fields of a request, and how they are adapted to a server that refuses some.
 
 Servers agree on a few sampling fields and each add their own. All are sent, so that no server's
-defaults decide the result, and those that a server refuses by name are then left out.
+defaults decide the result. After a refusal, the field that matters least is changed or left out.
 """
 
 import re
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import Any, Self
 
 from localbench.backends.calls import wire
-from localbench.backends.protocol import Request, Sampling
+from localbench.backends.failures import NO_SYSTEM_ROLE
+from localbench.backends.protocol import Message, Request, Sampling
 
 # Not in OpenAI's protocol: these are for vLLM, SGLang, llama-server, LM Studio and the like.
 _EXTENSIONS = (
@@ -24,10 +25,21 @@ _EXTENSIONS = (
     "thinking_token_budget",
     "thinking_budget_tokens",
 )
-_REPLACEMENTS = {"max_tokens": "max_completion_tokens"}
-_ESSENTIAL = ("max_completion_tokens", "logprobs", "top_logprobs")
-# To turn top-k off, mlx_lm.server needs 0 and hangs up on -1. SGLang needs -1, and says so.
-_ZERO_TOP_K = "top_k=0"
+_RENAMED = "max_completion_tokens"
+_ESSENTIAL = (_RENAMED, "logprobs", "top_logprobs", "tools")
+# At these values a field only keeps the server's default out.
+_NEUTRAL = {
+    **dict.fromkeys(("top_p", "repetition_penalty", "repeat_penalty"), (1,)),
+    **dict.fromkeys(("min_p", "presence_penalty", "frequency_penalty"), (0,)),
+    "top_k": (0, -1),
+}
+# In `refused`, beside the names of fields.
+_SYSTEM_ROLE = "system role"
+# For a server that wants a temperature above 0.
+_NEARLY_GREEDY = 0.01
+# A field with its value, as in a request that an error quotes.
+_QUOTED_FIELD = re.compile(r"""\w{1,40}\\?['"]: ?(?=[-\d{\['"\\]|[Tt]rue|[Ff]alse)""")
+_SOME_FIELD = re.compile(r"(invalid|unsupported|unknown|unrecognized) (argument|param|field)", re.I)
 
 
 def request_fields(request: Request, *, is_openai: bool) -> dict[str, Any]:
@@ -71,36 +83,115 @@ def request_fields(request: Request, *, is_openai: bool) -> dict[str, Any]:
 
 @dataclass(frozen=True)
 class Dialect:
-    """The fields that one server has refused."""
+    """What one server has refused."""
 
     refused: frozenset[str] = frozenset()
+    # A field, a value that it refuses, and the nearest one that it takes.
+    swaps: frozenset[tuple[str, Any, Any]] = frozenset()
+
+    def __or__(self, other: Self) -> Self:
+        return replace(self, refused=self.refused | other.refused, swaps=self.swaps | other.swaps)
 
     def body(self, fields: Mapping[str, Any]) -> dict[str, Any]:
-        if _ZERO_TOP_K in self.refused and fields.get("top_k") == 0:
-            fields = {**fields, "top_k": -1}
-        return {
-            _REPLACEMENTS[name] if name in self.refused else name: value
-            for name, value in fields.items()
-            if value is not None and (name not in self.refused or name in _REPLACEMENTS)
-        }
+        body = {name: self._value(name, fields) for name in fields}
+        if "max_tokens" in self.refused:
+            body[_RENAMED] = body.get(_RENAMED) or body.get("max_tokens")
+        return {name: x for name, x in body.items() if x is not None and name not in self.refused}
 
-    def adaptations(self, fields: Mapping[str, Any]) -> tuple[str, ...]:
-        return tuple(
-            f"{name} sent as {_REPLACEMENTS[name]}" if name in _REPLACEMENTS else f"{name} left out"
-            for name, value in fields.items()
-            if value is not None and name in self.refused
-        )
+    def messages(self, messages: Sequence[Message]) -> Sequence[Message]:
+        if _SYSTEM_ROLE not in self.refused or not _has_system(messages):
+            return messages
+        system, first, *rest = messages
+        return [replace(first, content=f"{system.content}\n\n{first.content}"), *rest]
 
-    def after_refusal(self, body: Mapping[str, Any], complaint: str) -> Self | None:
-        """A dialect without the fields that the complaint names, or None if none is optional."""
-        if body.get("top_k") == 0 and re.search(r"\btop_k\b.{0,40}-1\b", complaint):
-            return replace(self, refused=self.refused | {_ZERO_TOP_K})
-        mentions = {
-            found.start(): name for name in body if (found := re.search(rf"\b{name}\b", complaint))
-        }
-        named = [name for _, name in sorted(mentions.items()) if name != "tools"]
-        # Some servers quote the whole request back, so give up as little as possible at a time.
-        culprits = [name for name in named if name in _EXTENSIONS] or named[:1]
-        if not culprits or culprits[0] in _ESSENTIAL:
+    def adaptations(self, fields: Mapping[str, Any], messages: Sequence[Message]) -> list[str]:
+        found = []
+        for name, value in fields.items():
+            sent = self._value(name, fields)
+            if value is not None and name in self.refused:
+                is_renamed = name == "max_tokens"
+                found.append(f"{name} sent as {_RENAMED}" if is_renamed else f"{name} left out")
+            is_sent = name not in self.refused or name == "max_tokens"
+            if is_sent and sent != value and not _is_neutral(name, sent):
+                found.append(f"{name} {value} sent as {sent}")
+        if self.messages(messages) is not messages:
+            found.append("the system text sent in the user's message")
+        return found
+
+    def after_refusal(
+        self, body: Mapping[str, Any], messages: Sequence[Message], complaint: str
+    ) -> Self | None:
+        """The least harmful change that the complaint points to, or None if there is none."""
+        if NO_SYSTEM_ROLE.search(complaint) and _has_system(self.messages(messages)):
+            return self._without(_SYSTEM_ROLE)
+        named = _named_fields(body, complaint)
+        neutral = [name for name, value in body.items() if _is_neutral(name, value)]
+        if not named:
+            # Gemini may say only that the request has an invalid argument.
+            return self._without(*neutral) if neutral and _SOME_FIELD.search(complaint) else None
+        name = min(named, key=lambda x: _harm(x, body[x]))
+        if (nearest := _nearest(name, body[name], complaint)) is not None:
+            swap = ("max_tokens" if name == _RENAMED else name, body[name], nearest)
+            if swap not in self.swaps:
+                return replace(self, swaps=self.swaps | {swap})
+        if name in _ESSENTIAL:
             return None
-        return replace(self, refused=self.refused | set(culprits))
+        # A server that does not know one extension usually lists all that it does not know.
+        unknown = [x for x in named if x in _EXTENSIONS and x in neutral]
+        return self._without(name, *unknown)
+
+    def _without(self, *names: str) -> Self:
+        return replace(self, refused=self.refused | set(names))
+
+    def _value(self, name: str, fields: Mapping[str, Any]) -> Any:
+        value = fields[name]
+        # Choosing among the one likeliest token is the other way to ask for temperature 0.
+        if name == "top_k" and "temperature" in self.refused and fields.get("temperature") == 0:
+            return 1
+        nearest = [new for field, old, new in self.swaps if field == name and old == value]
+        return min(nearest, default=value)
+
+
+def _has_system(messages: Sequence[Message]) -> bool:
+    return [x.role for x in messages[:2]] == ["system", "user"]
+
+
+def _is_neutral(name: str, value: object) -> bool:
+    return value in _NEUTRAL.get(name, ())
+
+
+def _named_fields(body: Mapping[str, Any], complaint: str) -> list[str]:
+    """In the order of their mention, as `top_p`, `topP`, `top-p` or `Top P`."""
+    if len(_QUOTED_FIELD.findall(complaint)) >= 3:
+        complaint = _QUOTED_FIELD.sub("", complaint)
+    spellings = {name: "[-_ ]?".join(map(re.escape, name.split("_"))) for name in body}
+    found = {x: re.search(rf"\b{spelled}\b", complaint, re.I) for x, spelled in spellings.items()}
+    places = {name: mention.start() for name, mention in found.items() if mention}
+    # Gemini: "Penalty is not enabled for this model".
+    if not places and re.search(r"\bpenalt(y|ies)\b", complaint, re.I):
+        return [name for name in body if name.endswith("_penalty")]
+    return sorted(places, key=places.__getitem__)
+
+
+def _harm(name: str, value: object) -> int:
+    """How much the result changes without the field. Temperature 0 is the last to go."""
+    if _is_neutral(name, value):
+        return 0
+    # `max_tokens` is only renamed. None stands for every other field.
+    order = ("seed", "max_tokens", None, "temperature", *_ESSENTIAL)
+    return 1 + order.index(name if name in order else None)
+
+
+def _nearest(name: str, value: Any, complaint: str) -> Any:
+    """Another value to try before the field is left out."""
+    # To turn top-k off, mlx_lm.server needs 0 and hangs up on -1. SGLang needs -1, and says so.
+    if name == "top_k" and value == 0 and re.search(r"\btop_k\b.{0,40}-1\b", complaint):
+        return -1
+    if name == "temperature" and value == 0:
+        return _NEARLY_GREEDY
+    if name == "reasoning_effort" and value == "none":
+        return next((x for x in ("minimal", "low") if re.search(rf"\b{x}\b", complaint)), None)
+    if name in ("max_tokens", _RENAMED) and isinstance(value, int):
+        most = r"(?:at most|less than or equal to|<=|>|maximum(?: value)? (?:of|is)) \W?(\d{3,7})\b"
+        return next((int(x) for x in re.findall(most, complaint) if int(x) < value), None)
+    return None

@@ -75,7 +75,7 @@ class _Choice(BaseModel):
     error: None = None
 
 
-class _Usage(BaseModel):
+class Usage(BaseModel):
     prompt_tokens: _Count | None = None
     completion_tokens: _Count | None = None
     total_tokens: _Count | None = None
@@ -99,7 +99,7 @@ class Chunk(BaseModel):
     """One event of a streamed reply."""
 
     choices: list[_ChunkChoice] | None = None
-    usage: _Usage | None = None
+    usage: Usage | None = None
     error: Any = None
 
     @property
@@ -110,7 +110,7 @@ class Chunk(BaseModel):
 
 class Completion(BaseModel):
     choices: list[_Choice] = Field(min_length=1, max_length=16)
-    usage: _Usage | None = None
+    usage: Usage | None = None
     model: str | None = None
     error: None = None
 
@@ -139,12 +139,20 @@ class Completion(BaseModel):
         return not (reply.text or reply.reasoning or reply.tool_calls or reply.completion_tokens)
 
     @property
+    def has_only_reasoning(self) -> bool:
+        """As when the server's parser waits for an end of reasoning that the model never writes."""
+        message = self._message
+        is_empty = not (str(message.content or "").strip() or message.refusal or message.tool_calls)
+        reasoning = (message.reasoning_content or message.reasoning or "").strip()
+        return self.finish_reason == "stop" and is_empty and bool(reasoning)
+
+    @property
     def closes_unopened_reasoning(self) -> bool:
         content = self._message.content
         return isinstance(content, str) and only_closed(content)
 
     def reply(self) -> Reply:
-        message, usage = self._message, self.usage or _Usage()
+        message, usage = self._message, self.usage or Usage()
         reason = self.finish_reason
         if _FILTERED.search(reason or ""):
             raise FlaggedError("the server's content filter withheld the reply")

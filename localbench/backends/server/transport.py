@@ -21,22 +21,23 @@ from localbench.backends.retries import TransientError, with_retries
 from localbench.backends.server.address import Address
 from localbench.backends.server.client import Client
 from localbench.backends.server.remedies import remedies
-from localbench.backends.server.responses import LOOPED, Chunk, Completion
+from localbench.backends.server.responses import LOOPED, Chunk, Completion, Usage
 from localbench.errors import (
     LocalbenchError,
     RejectedError,
     TurnError,
 )
-from localbench.events import Emit, Notice
-from localbench.models.options import Options
+from localbench.events import Charge, Emit, Notice
+from localbench.models import prices
+from localbench.models.model import Spec
 
 _NOTICEABLE_PAUSE = 5
 _STREAMING = {"stream": True, "stream_options": {"include_usage": True}}
 
 
 class Transport:
-    def __init__(self, address: Address, options: Options, emit: Emit) -> None:
-        self._address, self._options, self._emit = address, options, emit
+    def __init__(self, address: Address, spec: Spec, emit: Emit) -> None:
+        self._address, self._spec, self._options, self._emit = address, spec, spec.options, emit
         self._answered, self._warned = 0, False
         self._client = Client(address)
 
@@ -86,6 +87,7 @@ class Transport:
             raise TurnError(wording.one_line(reason)) from None
         if not arrivals:
             raise TurnError("the server does not stream")
+        self._charge(usage)
         # A chunk may hold several tokens, so only the server's count gives a speed.
         written = (usage.completion_tokens or 0) if usage and len(arrivals) > 2 else 0
         later = round(written * (1 - 1 / len(arrivals)))
@@ -112,12 +114,19 @@ class Transport:
             completion = Completion.model_validate(parse_json(raw.text))
         except ValueError:
             return self._failed(raw, has_tools)
+        self._charge(completion.usage)
         if completion.broke_off:
             raise TransientError("the server broke off its reply")
         if not completion.finish_reason and completion.is_blank:
             raise TransientError("the reply was empty, and gave no reason for ending")
         self._answered += 1
         return completion
+
+    def _charge(self, usage: Usage | None) -> None:
+        usage = usage or Usage()
+        counts = (usage.prompt_tokens, usage.written, usage.cached_tokens)
+        if (dollars := prices.cost(self._spec, *(max(0, x or 0) for x in counts))) is not None:
+            self._emit(Charge(self._spec.name, dollars if usage.prompt_tokens else None))
 
     def _json(self, messages: Sequence[Message], body: Mapping[str, Any]) -> str:
         turns = wire.listed(messages, arguments_as_text=True)
