@@ -46,10 +46,9 @@ class Context(ExitStack):
 
     def __init__(self, config: RunConfig, emit: Emit) -> None:
         super().__init__()
-        self.config, self.emit = config, emit
+        self.config, self._emit = config, emit
         # For the keys of results that hold only within this command.
         self.id = uuid4().hex
-        self.config, self._emit = config, emit
         self.spending = Spending()
         self.usage = JudgeUsage(config.max_judge_calls)
         self.reuse = ReusePolicy(config.rerun)
