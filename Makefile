@@ -14,7 +14,7 @@ test: install
 	$(PYTEST)
 
 test-engines: install engines
-	$(PYTEST) -m 'vllm or ollama or slow'
+	$(PYTEST) -m 'vllm or ollama or llama_server or slow'
 
 lint: install
 	$(BIN)/ruff check .
@@ -26,6 +26,8 @@ benchmark: install
 	$(BIN)/python benchmarks/engines.py
 	$(BIN)/python benchmarks/startup.py
 	$(BIN)/python benchmarks/throughput.py
+	$(BIN)/python benchmarks/busy.py
+	$(BIN)/python benchmarks/reading.py
 	$(BIN)/python benchmarks/report.py
 	$(BIN)/python benchmarks/memory.py
 	$(BIN)/python benchmarks/verdicts.py
@@ -40,7 +42,8 @@ gpu-bundle:
 
 install: $(VENV)/.installed
 
-engines: $(ENGINES)/vllm/.installed $(ENGINES)/ollama/bin/ollama
+engines: $(ENGINES)/vllm/.installed $(ENGINES)/ollama/bin/ollama \
+	$(ENGINES)/ollama-oldest/bin/ollama $(ENGINES)/llama-server/bin/llama-server
 
 $(VENV)/.hf: pyproject.toml constraints.txt
 	$(PYTHON) -m venv $(VENV)
@@ -73,3 +76,9 @@ $(ENGINES)/vllm/.installed:
 
 $(ENGINES)/ollama/bin/ollama:
 	micromamba create --yes --prefix $(abspath $(ENGINES))/ollama --channel conda-forge 'ollama=0.24=cpu*'
+
+$(ENGINES)/ollama-oldest/bin/ollama:
+	micromamba create --yes --prefix $(abspath $(ENGINES))/ollama-oldest --channel conda-forge 'ollama=0.13.0=cpu*'
+
+$(ENGINES)/llama-server/bin/llama-server:
+	micromamba create --yes --prefix $(abspath $(ENGINES))/llama-server --channel conda-forge 'llama.cpp=9222=cpu*'
