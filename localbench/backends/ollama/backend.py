@@ -13,7 +13,7 @@ from typing import Any
 
 from localbench.backends.calls import replies, wire
 from localbench.backends.loopback import is_loopback
-from localbench.backends.ollama import catalog, conversions
+from localbench.backends.ollama import catalog, conversions, slots
 from localbench.backends.ollama.client import Client
 from localbench.backends.ollama.prompt_format import read_format
 from localbench.backends.overflow import LARGER_MODEL, LARGER_OPTION, too_long
@@ -43,6 +43,7 @@ class OllamaBackend:
         self._client = Client(model)
         self._context = self._limit = 0
         self._thinks = self._loaded = False
+        self.slots: int | None = None
 
     async def check(self, labels: Sequence[str]) -> None:
         shown = await self._client.call("show", {"model": self._name})
@@ -81,6 +82,8 @@ class OllamaBackend:
             self._emit(Notice(f"Ollama has room for only {share}, so it will be slow.", True))
         if self._model.options.changed("repetition_penalty", "presence_penalty"):
             self._emit(Notice("Ollama ignores penalties for some newer architectures.", True))
+        if not listed.remote:
+            await self._find_slots(len(expected))
         here = is_loopback(self._client.url) and not listed.remote
         return {
             "versions": f"ollama {catalog.version()}",
@@ -187,6 +190,17 @@ class OllamaBackend:
         waited = time.perf_counter() - started - writing
         return Timing(answer.get("prompt_eval_count"), waited, written - 1, writing)
 
+    async def _find_slots(self, requests: int) -> None:
+        options = self._model.options
+        if options.parallel or options.probe is False or requests < 2:
+            return
+        body = self._body([], self._context, num_predict=slots.TOKENS, temperature=0)
+        self.slots = await slots.count(self._client, body, requests, options.timeout)
+        if self.slots and self.slots > 1:
+            self._emit(Notice(f"Ollama answers {self.slots} requests at a time."))
+        elif self.slots and requests >= slots.WORTH_ADVICE:
+            self._emit(Notice(slots.ADVICE))
+
     async def _memory_use(self) -> Mapping[str, Any]:
         """The model's entry in `ollama ps`, which is empty unless it is loaded."""
         running = (await self._client.call("ps")).get("models") or ()
@@ -237,4 +251,7 @@ def _completion(answer: Mapping[str, Any]) -> Completion:
         "prompt_tokens": answer.get("prompt_eval_count"),
         "completion_tokens": answer.get("eval_count"),
     }
-    return Completion.model_validate({"choices": [choice], "usage": usage})
+    try:
+        return Completion.model_validate({"choices": [choice], "usage": usage})
+    except ValueError:
+        raise TurnError("Ollama's reply was malformed") from None

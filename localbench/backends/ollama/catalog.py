@@ -13,6 +13,7 @@ from localbench import wording
 from localbench.backends.loopback import is_loopback
 from localbench.backends.ollama import conversions
 from localbench.backends.ollama.conversions import NEW_RUNNER, OLD_RUNNER
+from localbench.backends.reply_size import ReplyTooLargeError, limit_sync, parse_json
 from localbench.errors import InputError, LocalbenchError, suggest
 
 NO_TOOLS = "its template in Ollama takes no tools"
@@ -143,15 +144,12 @@ def unreachable(url: str, reason: object) -> LocalbenchError:
 def _request(path: str, key: str, body: object = None) -> Any:
     url = address()
     try:
-        response = httpx2.request(
-            "POST" if body else "GET",
-            f"{url}/api/{path}",
-            json=body,
-            timeout=_TIMEOUT,
-            trust_env=not is_loopback(url),
-        )
-        return response.raise_for_status().json()[key]
+        with httpx2.Client(
+            timeout=_TIMEOUT, trust_env=not is_loopback(url), event_hooks={"response": [limit_sync]}
+        ) as http:
+            response = http.request("POST" if body else "GET", f"{url}/api/{path}", json=body)
+        return parse_json(response.raise_for_status().content)[key]
     except httpx2.TransportError as error:
         raise unreachable(url, error) from None
-    except (httpx2.HTTPError, ValueError, KeyError, TypeError):
+    except (httpx2.HTTPError, ReplyTooLargeError, ValueError, KeyError, TypeError):
         raise unreachable(url, "the server there is not Ollama") from None

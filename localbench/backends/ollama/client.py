@@ -1,32 +1,49 @@
 """One request to Ollama, and the error that each kind of failure raises."""
 
-import json
 import re
-from collections.abc import Mapping, Sequence
-from typing import Any
+from collections.abc import AsyncGenerator, Mapping, Sequence
+from typing import Annotated, Any
 
 import httpx2
+from pydantic import BaseModel, Field
 
 from localbench import wording
 from localbench.backends.calls import wire
+from localbench.backends.failures import Cause, Failure, classify
 from localbench.backends.loopback import is_loopback
 from localbench.backends.ollama import catalog
+from localbench.backends.reply_size import limit_async, parse_json
 from localbench.backends.retries import TransientError, with_retries
-from localbench.errors import (
-    InputError,
-    LocalbenchError,
-    RejectedError,
-    TooLongError,
-    ToolsUnsupportedError,
-)
+from localbench.errors import InputError, LocalbenchError, ToolsUnsupportedError
 from localbench.models.model import Model
 
-_TOO_LONG = re.compile(r"context (length|size|limit)|longer than the context", re.IGNORECASE)
-_NO_MEMORY = re.compile(r"more system memory|out of memory|unable to allocate|signal: killed", re.I)
-_NO_LOAD = re.compile(r"unable to load|(error|failed) (loading|to load)|unknown model arch", re.I)
-_STOPPED_FOR_LOOPING = "token repeat limit reached"
+_SIGN_IN = "For a cloud model, sign in with `ollama signin`."
+_REMEDIES = {
+    Cause.BAD_KEY: _SIGN_IN,
+    Cause.FORBIDDEN: _SIGN_IN,
+    Cause.NO_MODEL: "Check it with `ollama show`.",
+    Cause.NO_LOAD: "Pull it again, or upgrade Ollama.",
+    Cause.NO_MEMORY: "Use a smaller model or tag, lower --max-tokens or the server's "
+    "OLLAMA_NUM_PARALLEL, or close other programs.",
+}
+# These mean that the user named a model that cannot be used.
+_BAD_INPUT = (Cause.BAD_KEY, Cause.FORBIDDEN, Cause.NO_MODEL, Cause.NO_LOAD)
 # Matched against a reversed text: one token 30 times in a row, with any white space between.
 _LOOP = re.compile(r"\s{30}|\s*(\S.{0,63}?)(?:\s*\1){29}")
+_Count = Annotated[int, Field(strict=True, ge=0, le=10**9)]
+
+
+class _Message(BaseModel):
+    content: str = ""
+    thinking: str = ""
+
+
+class _Chat(BaseModel):
+    """The fields that the backend computes with."""
+
+    message: _Message | None = None
+    prompt_eval_count: _Count = 0
+    eval_count: _Count = 0
 
 
 class Client:
@@ -36,6 +53,7 @@ class Client:
             base_url=f"{self.url}/api/",
             timeout=httpx2.Timeout(None, connect=10),
             trust_env=not is_loopback(self.url),
+            event_hooks={"response": [limit_async]},
         )
 
     async def call(self, path: str, body: Mapping[str, Any] | None = None) -> dict[str, Any]:
@@ -47,49 +65,49 @@ class Client:
     async def attempt(self, path: str, body: Mapping[str, Any] | None = None) -> dict[str, Any]:
         try:
             response = await self._http.request("POST" if body else "GET", path, json=body)
-            answer = _joined([json.loads(line) for line in response.content.splitlines() or [b""]])
         except httpx2.ConnectError as error:
             raise TransientError(str(error), fatal=catalog.unreachable(self.url, error)) from None
-        except httpx2.TransportError as error:
+        except httpx2.RequestError as error:
             raise TransientError(str(error) or "Ollama closed the connection") from None
+        lines = response.content.splitlines()
+        try:
+            answer = _joined(parse_json(b"[" + b",".join(lines) + b"]"))
         except (ValueError, TypeError, AttributeError):
-            answer = None
-        if answer and _STOPPED_FOR_LOOPING in str(answer.get("error")):
-            return {"message": answer.get("message"), "done": False}
-        unparsed = wire.unparsed_text(str((answer or {}).get("error")))
-        if unparsed is not None and body and "tools" in body:
-            return {"message": {"content": unparsed}, "done_reason": wire.UNPARSED}
-        if answer is None or answer.get("error") or not response.is_success:
-            message = answer.get("error") if answer else None
-            raise self._failure(response.status_code, wording.one_line(message or response.text))
+            answer = {}
+        if not answer or answer.get("error") or not response.is_success:
+            said = lines[-1].decode(errors="replace") if answer else response.text
+            has_tools = "tools" in (body or ())
+            failure = classify(response.status_code, response.headers, said, has_tools=has_tools)
+            if failure.cause is Cause.LOOPED:
+                return {"message": answer.get("message"), "done": False}
+            if failure.cause is Cause.BAD_CALL:
+                return {"message": {"content": failure.text}, "done_reason": wire.UNPARSED}
+            raise self._error(failure)
         unfinished = answer.get("done") is False and "_debug_info" not in answer
         if unfinished and not _ends_in_a_loop(answer.get("message") or {}):
             raise TransientError("Ollama broke off its reply")
         return answer
 
+    async def stream(
+        self, path: str, body: Mapping[str, Any]
+    ) -> AsyncGenerator[dict[str, Any], None]:
+        """Each chunk as it arrives, with no retry. Closing the iterator cancels the request."""
+        async with self._http.stream("POST", path, json=body) as response:
+            async for line in response.raise_for_status().aiter_lines():
+                yield dict(parse_json(line))
+
     async def close(self) -> None:
         await self._http.aclose()
 
-    def _failure(self, status: int, message: str) -> Exception:
-        name = self._model.name
-        if _TOO_LONG.search(message):
-            return TooLongError(message)
-        if _NO_MEMORY.search(message):
-            return LocalbenchError(
-                f"{name} does not fit in the memory that Ollama has: {message}. Use a smaller "
-                "model or tag, lower --max-tokens, or close other programs."
-            )
-        if _NO_LOAD.search(message):
-            return InputError(
-                f"Ollama cannot load {name}: {message}. Pull it again, or upgrade Ollama."
-            )
-        if "does not support tools" in message:
+    def _error(self, failure: Failure) -> LocalbenchError:
+        if failure.cause is Cause.NO_TOOLS:
             return ToolsUnsupportedError(catalog.NO_TOOLS)
-        if status in (401, 403, 404) or "does not support" in message:
-            return InputError(f"Ollama refused {name}: {message}. Check it with `ollama show`.")
-        if status in (200, 429) or status >= 500:
-            return TransientError(f"HTTP {status}: {message}")
-        return RejectedError(f"Ollama refused the request: {message}")
+        refused = f"Ollama refused {self._model.name}"
+        if "does not support" in failure.message:
+            reason = wording.one_line(failure.message)
+            return InputError(f"{refused}: {reason}. {_REMEDIES[Cause.NO_MODEL]}")
+        error = failure.error(refused, _REMEDIES)
+        return InputError(str(error)) if failure.cause in _BAD_INPUT else error
 
 
 def _joined(chunks: Sequence[dict[str, Any]]) -> dict[str, Any]:
@@ -97,11 +115,14 @@ def _joined(chunks: Sequence[dict[str, Any]]) -> dict[str, Any]:
     answer = {name: value for chunk in chunks for name, value in chunk.items()}
     if len(chunks) > 1:
         messages = [chunk.get("message") or {} for chunk in chunks]
+        answer["pieces"] = messages
         answer["message"] = {
             **{x: "".join(part.get(x, "") for part in messages) for x in ("content", "thinking")},
             "tool_calls": [call for part in messages for call in part.get("tool_calls") or ()],
         }
         answer["logprobs"] = [token for chunk in chunks for token in chunk.get("logprobs") or ()]
+    # Raises ValidationError, a ValueError, so that no malformed reply is read further.
+    _Chat.model_validate(answer)
     return answer
 
 

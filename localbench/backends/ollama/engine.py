@@ -55,8 +55,7 @@ def identify(spec: Spec) -> Model:
         )
     found = catalog.listed(spec.target)
     build = ", ".join(filter(None, ["Ollama", found.level]))
-    # Ollama serves one request at a time unless told otherwise, and keeps only the last one's
-    # cache: with more in flight, each turn 2 would be read from its start.
+    # This serves only where the backend cannot count the slots: the server's setting may differ.
     slots = os.environ.get("OLLAMA_NUM_PARALLEL", "")
     return Model(
         spec=spec,

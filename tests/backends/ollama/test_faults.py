@@ -1,5 +1,7 @@
 """Behaviour that a real Ollama cannot be made to show, tested against a mock."""
 
+import itertools
+
 import pytest
 from support.server import DROP, Response, token
 
@@ -113,3 +115,25 @@ def test_an_ollama_that_would_cut_prompts_is_refused(mock, cli):
 
 def test_the_error_says_how_to_start_ollama_when_it_is_not_running(cli):
     assert "`ollama serve`" in cli(*RUN, status=1).stderr
+
+
+def test_a_reply_that_never_ends_fails_its_turn_at_the_limit(mock, cli):
+    mock.chat = lambda body: Response(itertools.repeat(b" " * 1_000_000))
+    assert "16 MB" in next(iter(cli(*RUN, status=1).model["failures"]))
+    assert len(mock.chats) == 1
+
+
+@pytest.mark.parametrize(
+    "fields",
+    [
+        {"eval_count": 10**400},
+        {"prompt_eval_count": "many"},
+        {"message": "Hello."},
+        {"message": {"content": "", "tool_calls": [7]}},
+        {"logprobs": "none"},
+        {"error": "a lone \ud800"},
+    ],
+)
+def test_a_malformed_reply_fails_its_turn(mock, cli, fields):
+    mock.chat = lambda body: Response(answer().body | fields)
+    assert cli(*RUN, "--set=retries=0", status=1).model["answered"] == 0
