@@ -44,6 +44,16 @@ def reason(code, expected, answer):
         ("ja", "3989", "在庫：4,432kg\n販売：443kg\n未入荷：737kg\n合計：3,989kg\n答え：3,989kg"),
         ("ja", "田中", "年齢順：佐藤＞鈴木＞田中＞高橋＞伊藤＞渡辺＞山本\n答え：田中さん"),
         ("ja", "月曜日", "23÷7＝3余り2なので、土曜日の2日後です。\n「答え：月曜日」"),
+        ("zh", "星期日", "答案：星期天"),
+        ("zh", "星期三", "一周七天，周一之后两天是周三。答案：周三"),
+        ("ja", "水曜日", "答え：水曜"),
+        ("pt", "quarta-feira", "Resposta: **quarta**."),
+        ("pt", "segunda-feira", "Resposta: segunda feira"),
+        ("hi", "गुरुवार", "उत्तर: बृहस्पतिवार"),
+        ("ar", "أحمد", "الإجابة: أَحْمَد"),
+        ("ar", "12.50", "الإجابة: ١٢,٥٠ يورو"),
+        ("ar", "123456", "الإجابة: ١٢٣,٤٥٦"),
+        ("ru", "305", "Ответ: комната №305"),
         ("ko", "14.40", "4.80유로 × 3 = 14.40유로입니다.\n정답: 14.40유로"),
         ("ko", "412", "이 방은 민수 씨가 삽니다. 정답: 412호"),
         ("ko", "지영", "민수 씨는 지영 씨보다 나이가 적습니다.\n정답: 지영 씨"),
@@ -102,3 +112,9 @@ def test_a_file_may_name_the_language_and_a_wrong_name_is_refused():
 
 def test_a_language_that_the_identifier_lacks_is_never_failed():
     assert failure(Check(written_in="haw"), "Aloha kakahiaka, pehea ʻoe i kēia lā maikaʻi?") is None
+
+
+def test_an_everyday_name_of_a_weekday_is_only_that_day():
+    assert reason("zh", "星期六", "答案：星期天") == "gives 星期日, not 星期六"
+    both = Check(choice="Samstag", among=("Samstag", "Sonnabend"))
+    assert failure(both, "Antwort: Sonnabend", language="de") == "gives Sonnabend, not Samstag"

@@ -122,3 +122,9 @@ def test_a_reply_that_is_only_a_call_shows_no_symptom():
     assert not symptoms(Reply("", unparsed_call="unknown-form"), "Go.", None)
     assert not symptoms(Reply(before, tool_calls=call), "Go.", before)
     assert not symptoms(Reply("<|call|>a()", unparsed_call="unknown-form"), "Go.", None)
+
+
+@pytest.mark.parametrize("code", ["CONF\u20111234", r"CONF\-1234"])
+def test_a_code_may_be_reported_with_a_non_breaking_or_an_escaped_hyphen(code):
+    assert not failure(Check(contains=("CONF-1234",)), f"The code is {code}.")
+    assert failure(Check(contains=("CONF-1235",)), f"The code is {code}.")

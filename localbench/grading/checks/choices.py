@@ -38,6 +38,8 @@ _RESULT = re.compile(r"^(?:no|wait|actually)\b|\b(?:result|output|final|prints|r
 def phrase(text: str) -> str:
     """A pattern for these words in any case and spacing, but not inside longer words."""
     body = r"\s+".join(map(re.escape, text.split())) or re.escape(text)
+    # Some models write an id with a non-breaking hyphen, or escape the hyphen for Markdown.
+    body = body.replace(r"\-", r"\\?[-\u2010\u2011]")
     opens, closes = (x.isascii() and x.isalnum() for x in (text[0], text[-1]))
     start = r"(?<![^\W_])" * opens + r"(?<!\d[.,])" * text[0].isdigit()
     return start + f"(?i:{body})" + r"(?![^\W_])" * closes + r"(?![.,]\d)" * text[-1].isdigit()
@@ -45,7 +47,7 @@ def phrase(text: str) -> str:
 
 def _unaccented(text: str) -> str:
     """Without Latin accents, and without Arabic's optional vowel marks and hamza on an alef."""
-    marks = r"(?<=[A-Za-z])[\u0300-\u036f]+|[\u064b-\u0652]|(?<=\u0627)[\u0654\u0655]"
+    marks = r"(?<=[A-Za-z])[\u0300-\u036f]+|(?<=\u0627)[\u064b-\u0655]+|[\u064b-\u0652]"
     return plain(re.sub(marks, "", unicodedata.normalize("NFD", text)))
 
 

@@ -20,7 +20,7 @@ _SCRIPT_CHANGE = regex.compile(
 _MARKS = str.maketrans(
     {"。": ". ", "।": ". ", "\u06d4": ". ", "、": ", ", "\uff0c": ", ", "،": ",", "\uff1a": ": "}
     | {"؟": "?", "\uff1f": "? ", "\uff01": "! ", "\u066b": ".", "\u066c": "", "٪": "%"}
-    | {"\u2019": "'", "\u00ad": ""}
+    | {"\u2019": "'", "\u00ad": "", "№": " "}
 )
 _SPACED_GROUPS = regex.compile(r"(?<![\d.,])\d{1,3}(?:[ '\u00a0\u2009\u202f]\d{3})+(?!\d|/)")
 _WITH_SEPARATORS = regex.compile(r"(?<![\d.,])\d++(?:[.,]\d++)++")
@@ -30,6 +30,20 @@ _SMALL_SCALES = {"百": 100, "千": 1000, "백": 100, "萬": 10**4, "億": 10**8
 # These Chinese units open with the word for a thousand, which must not scale the number before.
 _KILO_UNITS = {"千克": " kg ", "千米": " km ", "千瓦": " kW ", "千卡": " kcal "}
 _MAX_DIGITS = 30
+# Everyday names of a weekday, which count where its formal name is expected or is an option.
+_OTHER_NAMES = {
+    **{f"星期{x}": rf"(?<![\d一两每] ?)(?:周|礼拜){x}" for x in "一二三四五六"},
+    "星期日": r"星期天|(?<![\d一两每] ?)(?:周|礼拜)[日天]",
+    **{f"{x}曜日": f"{x}曜(?!日)" for x in "月火水木金土日"},
+    # Alone, these are also ordinal numbers.
+    **{
+        f"{x}-feira": rf"\b{x}(?: feira|(?=[.* ]*$))"
+        for x in ("segunda", "terça", "quarta", "quinta", "sexta")
+    },
+    "samstag": "Sonnabend",
+    "गुरुवार": "गुरूवार|बृहस्पतिवार|वीरवार",
+    "रविवार": "इतवार",
+}
 
 
 def in_english(text: str, language: str, keep: Sequence[str], *, number_words: bool) -> str:
@@ -37,6 +51,11 @@ def in_english(text: str, language: str, keep: Sequence[str], *, number_words: b
     if number_words and language.partition("_")[0] == "zh":
         text = regex.sub(_any_of(_KILO_UNITS), lambda x: _KILO_UNITS[x[0]], text)
     text = _with_numerals(text, language)
+    for name in keep:
+        other = _OTHER_NAMES.get(name.lower())
+        # A question may offer both names as options.
+        if other and not regex.search(other, "\n".join(keep), regex.I | regex.M):
+            text = regex.sub(other, name, text, flags=regex.I | regex.M)
     text = _with_number_words(text, language) if number_words else text
     return _with_cue_words(text, language.partition("_")[0], keep)
 
@@ -58,6 +77,9 @@ def _with_numerals(text: str, language: str) -> str:
     symbols = _locale(language).number_symbols["latn"]
     if symbols["decimal"] == ",":
         text = _WITH_SEPARATORS.sub(lambda x: _with_point(x[0], symbols["group"]), text)
+    elif language.partition("_")[0] == "ar":
+        # A comma often stands in for Arabic's own decimal mark, which looks like one.
+        text = regex.sub(r"(?<![\d.,])(\d+),(\d\d?)(?!\d|[.,]\d)", r"\1.\2", text)
     return _SCRIPT_CHANGE.sub(" ", _with_scales(text, language))
 
 
