@@ -11,7 +11,7 @@ from localbench.analysis.intervals import clustered_share, enough
 from localbench.grading.checks.code import CodeTest
 from localbench.grading.checks.conditions import failure
 from localbench.grading.checks.long_answers import document_failure
-from localbench.grading.checks.tool_calls import Fault, tool_failure
+from localbench.grading.checks.tool_calls import Fault, is_parsed_by_server, tool_failure
 from localbench.grading.symptoms import symptoms
 from localbench.records import PassFigures, PassRate
 from localbench.store.records import Turn, TurnId
@@ -58,6 +58,7 @@ def assess(
     """Code tests count only if all were run: the stored ones are not a random sample."""
     keys = [test.key for test in code_tests_of(suite, turns)]
     code_ran = bool(keys) and all(key in code_tests for key in keys)
+    parser_works = any(x.answer and is_parsed_by_server(x.answer.reply) for x in turns)
     found = {}
     for turn, question, texts in _histories(suite, turns):
         check, asked = question.check(turn.id.turn), "\n".join(question.turns[: turn.id.turn])
@@ -79,7 +80,9 @@ def assess(
                 reason = document_failure(check, texts[-1], said, cut_off=cut_off)
             elif not question.tools:
                 reason = test(check)
-            elif failed := tool_failure(question, turn.id.turn, turn.answer.reply, test):
+            elif failed := tool_failure(
+                question, turn.id.turn, turn.answer.reply, test, parser_works=parser_works
+            ):
                 fault, reason = failed
             reason = reason or (
                 code_tests[CodeTest(texts, check.tests).key] if check.tests else None
@@ -112,14 +115,13 @@ def pass_rate(suite: Suite, assessments: Mapping[TurnId, Assessment]) -> PassRat
 
     questions = {turn: suite.question(turn.question) for turn in statuses}
     categories = grouped((question.category, turn) for turn, question in questions.items())
+    # A document's questions come in no order, and a script's turns do not build on the model's own.
+    lengths = {turn: len(x.turns) for turn, x in questions.items() if not (x.document or x.script)}
     return PassRate(
         **vars(figures(statuses)),
-        by_turn=by_number(turn for turn, x in questions.items() if len(x.turns) <= _SHORT),
+        by_turn=by_number(turn for turn, length in lengths.items() if length <= _SHORT),
         by_category={x: figures(categories[x]) for x in suite.categories if x in categories},
-        # A document's questions come in no order, and its depths are those of its facts.
-        by_depth=by_number(
-            turn for turn, x in questions.items() if len(x.turns) > _SHORT and not x.document
-        ),
+        by_depth=by_number(turn for turn, length in lengths.items() if length > _SHORT),
         tool_faults=tool_faults(suite, assessments),
     )
 

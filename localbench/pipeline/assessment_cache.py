@@ -32,7 +32,7 @@ _CODE = _source_hash()
 
 def _said(reply: Reply) -> object:
     calls = [(x.name, x.arguments) for x in reply.tool_calls]
-    return reply.text, reply.cut_off, calls, reply.unparsed_call
+    return reply.text, reply.cut_off, calls, reply.unparsed_call, bool(reply.raw)
 
 
 def cached_assessments(

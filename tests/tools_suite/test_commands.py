@@ -42,6 +42,7 @@ def test_run_scores_a_solver_in_full_with_no_judge_and_reuses_its_answers(cli, s
     found = cli(*command).model
     assert (found["judge"], found["checks"]["rate"], found["checks"]["total"]) == (None, 1, TURNS)
     assert found["checks"]["tool_faults"] == faults()
+    assert found["checks"]["by_turn"] == found["checks"]["by_depth"] == {}
     assert not any(found["symptoms"].values())
     assert cli(*command).model["checks"] == cli("show", "--json").model["checks"] == found["checks"]
     assert len(server.calls) == TURNS
@@ -108,6 +109,22 @@ def test_calls_in_a_form_that_cannot_be_read_are_neither_failures_nor_a_pass(cli
     [found] = cli("compare", *specs, *TOOLS, "--json", status=4).json["candidates"]
     assert found["verdict"] == "inconclusive"
     assert "cannot read" in found["problems"][0]["cause"]
+
+
+@pytest.mark.parametrize(
+    "broken", [error(500, "Failed to parse tool call arguments as JSON"), '{"name": "%s", "argu']
+)
+def test_a_call_that_a_working_parser_cannot_read_counts_against_the_model(cli, server, broken):
+    def damaged(call):
+        found = solve(call.body["messages"], call.body["tools"])
+        if isinstance(found, str) or len(call.body["tools"]) == 4:
+            return SOLVER(call)
+        return broken % found[0][0] if isinstance(broken, str) else broken
+
+    specs = route(server, base=SOLVER, damaged=damaged)
+    [found] = cli("compare", *specs, *TOOLS, "--json", status=3).json["candidates"]
+    counts = found["checks"]["tool_faults"]["candidate"]
+    assert counts == faults(could_not_be_parsed=counts["could_not_be_parsed"]) != faults()
 
 
 @pytest.fixture
@@ -190,7 +207,7 @@ def own(tmp_path):
 
 def doubler(call):
     if call.body["messages"][-1]["role"] == "tool":
-        return f"That makes {call.prompt}, I see."
+        return f"That makes {call.prompt}"
     return calling(("double", {"n": int(call.prompt.split()[1])}))
 
 

@@ -43,13 +43,27 @@ def is_exactly(reply: Reply, step: Step) -> bool:
     return same_calls and reply.text == step.content
 
 
+def is_parsed_by_server(reply: Reply) -> bool:
+    """Where localbench read the calls itself, it kept their text."""
+    return bool(reply.tool_calls and not reply.raw)
+
+
 def tool_failure(
-    question: Question, turn: int, reply: Reply, text_failure: Callable[[Check], str | None]
+    question: Question,
+    turn: int,
+    reply: Reply,
+    text_failure: Callable[[Check], str | None],
+    *,
+    parser_works: bool = False,
 ) -> Failure | None:
-    """`text_failure` tests the reply's text against the check's other conditions."""
+    """`text_failure` tests the reply's text against the check's other conditions.
+
+    `parser_works` says that a server has parsed other calls of this model. It then knows the
+    model's form, so a call that it cannot read is broken, and leaving it out would raise the rate.
+    """
     check = question.check(turn)
     assert check
-    if reply.unparsed_call == "unknown-form":
+    if reply.unparsed_call == "unknown-form" and not parser_works:
         return "unknown_form", "looks like a call, in a form that localbench cannot read"
     expected = [(x["name"], x["arguments"]) for x in json.loads(check.calls or "[]")]
     if expected:
@@ -57,10 +71,19 @@ def tool_failure(
     reason = text_failure(check)
     if (reply.tool_calls or reply.unparsed_call) and (reason or check.calls is not None):
         return "called_without_need", f"calls {_names(reply.tool_calls)}, where no call is needed"
-    last = question.before(turn)[-1].content if question.script else question.turns[turn - 1]
-    if not reason and check.calls is not None and reply.text.strip().endswith(last.strip() or "\0"):
+    if not reason and check.calls is not None and _is_echo(question, turn, reply.text):
         reason = "only repeats the last message"
     return ("wrong_text", reason) if reason else None
+
+
+def _is_echo(question: Question, turn: int, text: str) -> bool:
+    """A result such as `42` or `sunny` is there to be passed on, unlike a whole JSON object."""
+    last = question.before(turn)[-1] if question.script else Step("user", question.turns[turn - 1])
+    said = last.content.strip()
+    if last.role == "tool" and not said.startswith("{"):
+        return False
+    is_expected = any(x.strip().endswith(said) for x in question.references[turn - 1 : turn])
+    return bool(said) and text.strip().endswith(said) and not is_expected
 
 
 def _names(calls: Sequence[ToolCall]) -> str:
