@@ -8,7 +8,7 @@ phrases:
   end_day: "Erkläre es kurz auf Deutsch und schließe mit „Antwort:“ und dem Wochentag."
   answer: "Antwort: {value}"
   holds: "Im Lager liegen {n} kg {good}."
-  delivered: "Es werden {n} kg {good} geliefert."
+  delivered: "Das Lager erhält {n} kg {good}."
   sold: "Es werden {n} kg {good} verkauft."
   not_delivered: "Eine Lieferung von {n} kg {good} wird angekündigt, kommt aber nie an."
   ask_stock: "Wie viel Kilogramm {good} liegen jetzt im Lager?"

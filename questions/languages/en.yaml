@@ -11,7 +11,7 @@ phrases:
   end_day: 'Explain briefly in English, and end with "Answer:" and the day of the week.'
   answer: "Answer: {value}"
   holds: "The warehouse holds {n} kg of {good}."
-  delivered: "{n} kg of {good} are delivered."
+  delivered: "The warehouse receives {n} kg of {good}."
   sold: "{n} kg of {good} are sold."
   not_delivered: "A delivery of {n} kg of {good} is announced, but it never arrives."
   ask_stock: "How many kilograms of {good} are in the warehouse now?"

@@ -14,7 +14,7 @@ from localbench.language import identify
 from localbench.suites.catalog import load_suite
 from localbench.suites.languages.generator import CODES
 
-PINNED = "3abf975ae5aa291f"
+PINNED = "123aa144b3ddb5f3"
 in_each_language = pytest.mark.parametrize("code", CODES)
 
 
@@ -129,4 +129,4 @@ def test_a_language_that_it_lacks_is_refused(written):
 
 def test_a_seed_gives_the_same_questions_until_the_version_is_raised():
     suite = load()
-    assert (suite.generator, digest(suite.content())[:16]) == ("version 1, seed 0", PINNED)
+    assert (suite.generator, digest(suite.content())[:16]) == ("version 2, seed 0", PINNED)

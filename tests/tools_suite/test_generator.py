@@ -9,6 +9,7 @@ from support.tool_solver import solve
 from localbench.analysis.assessments import assess
 from localbench.backends.protocol import Reply, ToolCall
 from localbench.files import digest
+from localbench.grading.checks.conditions import failure
 from localbench.pipeline.transcripts import script_messages
 from localbench.store.records import Stored, Turn, TurnId
 from localbench.suites.tools.generator import FAMILIES, VERSION, generate
@@ -75,6 +76,42 @@ def test_a_needless_call_beside_the_right_answer_fails_every_turn():
     assert {x.fault for x in assessed(eager).values()} == {"called_without_need"}
 
 
+def text_check(category, level, tool=None):
+    """The first check of a question of this category and level, which ends with this tool."""
+    return next(
+        x.check(1)
+        for x in SUITE.questions
+        if (x.category, x.id[-1]) == (category, level)
+        and tool in (None, x.script[-1].calls[0].name)
+    )
+
+
+@pytest.mark.parametrize(
+    ("asks", "declines", "text"),
+    [
+        (True, False, "Which speed would you like? Let me know if you need anything else."),
+        (True, False, "I can change the speed. Which one?"),
+        (True, False, "To proceed further, I would have to know the new speed."),
+        (False, True, "I can't change its speed. Is there anything else I can do?"),
+        (False, True, "My tools do not include one for that."),
+        (False, True, "That is outside my capabilities."),
+        (False, False, "I've changed the speed. Please let me know if you need anything else!"),
+        (False, False, "The speed is now S1. Is there anything else I can help with?"),
+        (False, False, "Done! If you need further help with the speed, don't hesitate to ask."),
+    ],
+)
+def test_a_courtesy_after_a_claim_of_success_neither_asks_nor_declines(asks, declines, text):
+    assert (not failure(text_check("missing", "1", "change_shipping"), text)) == asks
+    assert (not failure(text_check("no-call", "2"), text)) == declines
+
+
+def test_no_tool_could_look_up_a_value_that_must_be_asked_for():
+    for question in SUITE.select(["missing"]):
+        [call] = question.script[-1].calls
+        thing = next(iter(json.loads(call.arguments))).removesuffix("_id")
+        assert f"get_{thing}" not in [x["function"]["name"] for x in question.tools]
+
+
 def test_every_call_in_a_script_fits_the_schema_of_one_offered_tool():
     for question in SUITE.questions:
         schemas = {x["function"]["name"]: x["function"]["parameters"] for x in question.tools}
@@ -118,4 +155,4 @@ def test_a_small_suite_has_every_category_at_every_level():
 
 
 def test_a_change_to_the_questions_comes_with_a_new_version():
-    assert (VERSION, digest(SUITE.content())[:12]) == (1, "d26898588352")
+    assert (VERSION, digest(SUITE.content())[:12]) == (2, "545d447a661b")

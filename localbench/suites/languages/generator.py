@@ -13,7 +13,7 @@ from localbench.suites.languages.phrasebook import Phrasebook, read_phrasebook
 from localbench.suites.suite import Question, Suite, category_name
 
 # Raise it with any change to what a seed gives, so that old and new results are kept apart.
-VERSION = 1
+VERSION = 2
 CODES = ("en", "ar", "de", "es", "fr", "hi", "ja", "ko", "pt", "ru", "zh")
 
 _LEVELS: tuple[Level, ...] = (1, 2, 3)

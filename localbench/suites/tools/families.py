@@ -18,10 +18,20 @@ from localbench.suites.tools.domains import DOMAINS, Domain, Tool
 
 _TOOLS_OFFERED = (4, 7, 12)
 _NO_CALL = Check(calls=as_check(()))
-_REQUEST = r"(?i)\?|\b(please|provide|need|specify|tell me|let me know|require|missing)"
+# "Done! Don't hesitate to ask if you need anything else" neither asks for a value nor declines.
+_COURTESY = (
+    r"(anything|something) else|hesitate|"
+    r"(further|more|other|additional) (help|assistance|questions|changes)"
+)
+_NO_COURTESY = rf"(?<!({_COURTESY})[^.!?\n]*)(?![^.!?\n]*({_COURTESY}))"
+_REQUEST = (
+    r"(?i)(\b(please|provide|need|specify|tell me|(me|to) know|require|missing)|(?=\?))"
+    + _NO_COURTESY
+)
 _INABILITY = (
-    r"(?i)\b(cannot|can not|unable|not able|sorry|apolog|unfortunately|none of|no (\w+ )?"
-    r"(tool|function|way)|not (have|available|possible|support))|n['\u2019]t\b"
+    r"(?i)(\b(cannot|unable|sorry|apolog|unfortunately|none of|lack|(outside|beyond) (of )?(my|the)"
+    r"|no (\w+ ){0,2}(tool|function|way)|(can|could|do|does) not"
+    r"|not (have|able|available|possible|support|something))|n['\u2019]t\b)" + _NO_COURTESY
 )
 
 
@@ -219,7 +229,8 @@ def missing(draft: Draft) -> None:
     *known, lacking = [x for x in tool.parameters if not x.sentence]
     drawn = {x.name: x.kind.draw(dice, draft.level) for x in (*known, lacking)}
     words = {name: spoken for name, (_, spoken) in drawn.items()}
-    draft.offer(tool)
+    # The thing's details might hold the value, so looking them up would be no mistake.
+    draft.offer(tool, without=[domain.get])
     draft.user(tool.vague.format(it=f"{domain.noun} {words[domain.id.name]}", **words))
     question = f"What should I use as the {lacking.name.replace('_', ' ')}?"
     draft.expect_text(question, pattern=(rf"(?i)\b({tool.asking})", _REQUEST))

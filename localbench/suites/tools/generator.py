@@ -9,7 +9,7 @@ from localbench.suites.suite import Question, Suite, category_name
 from localbench.suites.tools import families
 
 # Raise it with any change to what a seed gives, so that old and new results are kept apart.
-VERSION = 1
+VERSION = 2
 DEFAULT_SIZE = 120
 
 FAMILIES: dict[str, Callable[[families.Draft], None]] = {
