@@ -11,6 +11,7 @@ from localbench.analysis.groups import grouped
 from localbench.records import LengthFigures, LongContext, PassFigures
 from localbench.records.results import Retention
 from localbench.store.records import Turn, TurnId
+from localbench.suite_names import MIX
 from localbench.suites.document import SHORTEST, Depth, Kind
 from localbench.suites.suite import Suite
 
@@ -26,7 +27,8 @@ def long_context(
 ) -> LongContext | None:
     """None unless the questions are those of `long`."""
     documents = {x.id: y for x in turns if (y := suite.question(x.id.question).document)}
-    if not documents:
+    # The few documents of `mix` have one length and one question each.
+    if not documents or suite.name == MIX:
         return None
 
     def figures(own: Iterable[Turn]) -> PassFigures:
