@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from contextlib import suppress
 
 from localbench.backends import capabilities
-from localbench.backends.overflow import LARGER_MODEL, LARGER_OPTION
+from localbench.backends.overflow import LARGER_MODEL, LARGER_OPTION, LARGER_SERVER
 from localbench.errors import LocalbenchError
 from localbench.models.model import Model
 from localbench.suites.document import SHORTEST
@@ -21,13 +21,15 @@ def overflow_warning(
     `fills_context` is true where --context decides the length of the questions.
     """
     longest, given, trained = max(map(sum, calls), default=0), model.options.context, None
-    if longest > min(given or _SHORTEST_CONTEXT, _SHORTEST_CONTEXT):
+    # A server may have been started with any context.
+    if longest > (min(given or _SHORTEST_CONTEXT, _SHORTEST_CONTEXT) if model.pinned else 0):
         # A model whose files do not give its context can still run.
         with suppress(LocalbenchError):
             trained = capabilities.context_length(model)
     if not trained or longest <= (context := min(trained, given or trained)):
         return None
     remedy = LARGER_OPTION if context < trained else LARGER_MODEL
+    remedy = remedy if model.spec.engine != "openai" else LARGER_SERVER
     subject = f"{model.name} has a context of {context:,} tokens, and"
     if fills_context and context >= SHORTEST:
         tight = sum(read + written > context for read, written in calls)
