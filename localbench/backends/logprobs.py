@@ -63,25 +63,34 @@ def from_logits(
     """Keeps the `wanted` likeliest tokens, or the same tokens as the `wanted` logprobs."""
     import numpy as np
 
+    given = wanted.token_ids() if isinstance(wanted, TokenLogprobs) else np.empty(0)
     best: list[int] = []
     ids, values = [], []
-    for logits in chunks:
-        size = logits.shape[1]
-        if isinstance(wanted, TokenLogprobs):
-            kept = wanted.token_ids()[len(best) : len(best) + len(logits)]
-        else:
-            width = min(wanted, size)
-            kept = np.argpartition(logits, -width, axis=1)[:, -width:]
-        shifted = logits - logits.max(axis=1, keepdims=True)
-        total = np.log(np.exp(shifted).sum(axis=1, keepdims=True, dtype=float))
-        found = np.take_along_axis(shifted, kept.clip(0, size - 1), axis=1) - total
+    # Row by row, because a row stays in the processor's cache, which is several times faster.
+    for logits in (row for chunk in chunks for row in chunk):
+        size, top = len(logits), int(logits.argmax())
+        if not np.isfinite(logits[top]):
+            raise FloatingPointError
+        kept = _likeliest(logits, wanted) if isinstance(wanted, int) else given[len(best)]
+        shifted = logits - logits[top]
+        found = shifted.take(kept, mode="clip").astype(float)
+        found -= np.log(np.exp(shifted, out=shifted).sum(dtype=float))
         # The two models' vocabularies can differ in size, by added tokens or padding.
         values.append(np.where((kept >= 0) & (kept < size), found, np.nan).astype("<f4").tobytes())
         ids.append(kept.astype("<i4").tobytes())
-        if not np.isfinite(total).all():
-            raise FloatingPointError
-        best += logits.argmax(axis=1).tolist()
+        best.append(top)
     return TokenLogprobs(tokens, best, b"".join(ids), b"".join(values))
+
+
+def _likeliest(logits: "NDArray[Any]", count: int) -> "NDArray[Any]":
+    """In no order. The `count` largest of some groups' maxima bound them, which saves most work."""
+    import numpy as np
+
+    count = min(count, len(logits))
+    groups = min(len(logits), max(8 * count, 1024))
+    maxima = logits[: len(logits) // groups * groups].reshape(-1, groups).max(axis=0)
+    candidates = np.flatnonzero(logits >= np.partition(maxima, -count)[-count])
+    return candidates[np.argpartition(logits[candidates], -count)[-count:]]
 
 
 def from_likeliest(

@@ -108,7 +108,8 @@ class LlamaCppBackend(LocalBackend):
         self, prompt: list[int], answer: list[int], wanted: int | TokenLogprobs
     ) -> TokenLogprobs:
         if not self._reader:
-            self._reader = reading.Reader(self._open(self._least_cells, 1, reading.OUTPUTS))
+            sequences = 1 if self._network.can_rewind else 2
+            self._reader = reading.Reader(self._open(self._least_cells, sequences, reading.OUTPUTS))
         return from_logits(
             answer, self._reader.logits(prompt + answer[:-1], len(prompt) - 1), wanted
         )

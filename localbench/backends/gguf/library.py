@@ -283,6 +283,11 @@ class Context:
         pointer = llama_cpp.llama_get_logits_ith(self._handle, entry)
         return np.ctypeslib.as_array(pointer, (self._logit_count,))
 
+    def all_logits(self, rows: int) -> NDArray[np.float32]:
+        """Those of all the entries that wanted them, without a copy."""
+        pointer = llama_cpp.llama_get_logits(self._handle)
+        return np.ctypeslib.as_array(pointer, (rows, self._logit_count))
+
     def can_resume(self, sequence: int, length: int) -> bool:
         """llama.cpp reuses cells that have left a sliding window, even when others are free."""
         oldest = llama_cpp.llama_memory_seq_pos_min(self._memory, sequence)

@@ -1,7 +1,6 @@
 """The transformers backend."""
 
 import gc
-import inspect
 import sys
 from collections.abc import Sequence
 from contextlib import ExitStack
@@ -15,10 +14,11 @@ from localbench.backends import threads
 from localbench.backends.hf import environment, loading, runners, sizing
 from localbench.backends.hf.adapters import adapted, with_adapter
 from localbench.backends.hf.batcher import Batcher, Runner
-from localbench.backends.hf.memory import input_device, return_freed_memory
+from localbench.backends.hf.memory import return_freed_memory
 from localbench.backends.hf.onednn import pack_linear_layers
 from localbench.backends.hf.packed import PackedRunner
 from localbench.backends.hf.padded import PaddedRunner
+from localbench.backends.hf.reading import Reader
 from localbench.backends.logprobs import TokenLogprobs, from_logits
 from localbench.backends.overflow import LARGER_OPTION
 from localbench.backends.protocol import Probe, Request, Setup
@@ -43,7 +43,8 @@ class TransformersBackend(CheckpointBackend):
     async def switch(self, model: Model) -> bool:
         """Become another adapter of the same base, or the bare base. `load` is called again."""
         self._loaded.close()
-        for name in ("tokenizer", "template", "vocabulary", "_network", "_runner", "_stepper"):
+        loaded = ("_network", "_reader", "_runner", "_stepper")
+        for name in ("tokenizer", "template", "vocabulary", *loaded):
             vars(self).pop(name, None)
         gc.collect()
         self._model, self._keeps_base = model, True
@@ -59,7 +60,7 @@ class TransformersBackend(CheckpointBackend):
         model = self._model
         network = self._load_network(self.context_for(expected))
         packed = runners.can_pack(network, model)
-        self._network = network
+        self._network, self._reader = network, Reader(network)
         self._runner: Runner = PackedRunner(network) if packed else PaddedRunner(network)
         self._loaded.callback(self._runner.reset)
         if packed:
@@ -92,23 +93,20 @@ class TransformersBackend(CheckpointBackend):
         return self._loaded.enter_context(adapted(self._base, model, size))
 
     async def finish(self, row: Row) -> None:
+        self._reader.forget()
         await self._stepper.finish(row)
 
     async def read(
         self, prompt: list[int], answer: list[int], wanted: int | TokenLogprobs
     ) -> TokenLogprobs:
-        network, tokens = self._network, prompt + answer[:-1]
-        accepted = inspect.signature(network.forward).parameters
-        keep = {"logits_to_keep": len(answer)} if "logits_to_keep" in accepted else {}
         try:
-            with self._runner.paused(), torch.inference_mode():
-                inputs = torch.tensor([tokens], device=input_device(network))
-                logits = network(input_ids=inputs, use_cache=False, **keep).logits
+            with self._runner.paused():
+                logits = self._reader.logits(prompt + answer[:-1], len(prompt) - 1)
+                found = from_logits(answer, logits, wanted)
         except torch.OutOfMemoryError:
             raise TurnError("out of memory; lower --max-tokens") from None
-        self._emit(Tokens(read=len(tokens), written=0))
-        chunks = logits[0, -len(answer) :].split(128)
-        return from_logits(answer, (chunk.float().cpu().numpy() for chunk in chunks), wanted)
+        self._emit(Tokens(read=self._reader.computed, written=0))
+        return found
 
     async def probe(self) -> Probe:
         device = environment.choose_device(self._model.options)

@@ -49,6 +49,9 @@ _IF_LOADING_FAILS = "Check the checkpoint and engine_args, or try the hf: prefix
 
 
 class VllmBackend(CheckpointBackend):
+    # vLLM skips its prefix cache when it gives a prompt's logprobs.
+    keeps_last_text = False
+
     def __init__(self, model: Model, emit: Emit) -> None:
         super().__init__(model, emit)
         self._on_cpu = current_platform.device_type == "cpu"

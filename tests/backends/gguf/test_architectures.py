@@ -81,7 +81,7 @@ def loaded(path):
 
 def logits(network, tokens):
     context = library.Context(network, 256, 1, EXACT, reading.OUTPUTS)
-    found = np.concatenate(list(reading.Reader(context).logits(tokens, 0)))
+    found = np.concatenate([x.copy() for x in reading.Reader(context).logits(tokens, 0)])
     context.close()
     return found
 
@@ -98,6 +98,22 @@ def alone(network, prompt, length):
     [row] = generate(Scheduler(context, lambda _: None), [prompt], [length])
     context.close()
     return row.tokens
+
+
+@each_architecture
+def test_a_conversation_is_read_once_even_if_its_template_rewrites_the_last_turn(tiny, name):
+    network, text = loaded(tiny / f"{name}.gguf"), words(240, 1)
+    context = library.Context(network, 256, 2, EXACT, reading.OUTPUTS)
+    reader = reading.Reader(context)
+    rewritten = [*text[:186], *words(40, 2)]
+    # Each has the tokens, the first one that is scored, and the most that may be computed.
+    turns = [(text[:170], 30, 170), (text[:200], 190, 30), (rewritten, 220, 52), (TEXT, 20, 40)]
+    for tokens, first, most in turns:
+        found = np.concatenate([x.copy() for x in reader.logits(tokens, first)])
+        expected = logits(network, tokens)[first:]
+        assert (found - expected).std() < 0.02 * expected.std()
+        assert reader.computed <= most
+    context.close()
 
 
 @each_architecture

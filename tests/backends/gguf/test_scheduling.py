@@ -213,7 +213,7 @@ def test_the_reader_gives_each_texts_own_logits_and_reuses_a_shared_start(path, 
     texts = [(text[:60], 40), (text, 65), (text, 50), (text[:30] + words(9, 1), 35)]
     for tokens, first in texts:
         context.decode.reset_mock()
-        found = np.concatenate(list(reader.logits(tokens, first)))
+        found = np.concatenate([x.copy() for x in reader.logits(tokens, first)])
         np.testing.assert_allclose(found, logits_alone(path, tokens, first), atol=0.02)
         starts.append(context.decode.call_args_list[0].args[0][0][1])
-    assert starts == ([0, 60, 50, 30] if context.can_rewind else [0] * 4)
+    assert starts == ([0, 60, 50, 30] if context.can_rewind else [0, 60, 0, 0])
