@@ -18,6 +18,7 @@ from localbench.models import adapter_files, hardware
 from localbench.models.checkpoint import Checkpoint, is_weights, open_folder
 from localbench.models.model import Spec
 from localbench.models.options import BITSANDBYTES, SAMPLING_OPTIONS, Options
+from localbench.models.rewards import refuse_other_classifiers
 from localbench.models.specs import is_local
 
 
@@ -40,6 +41,7 @@ def find_checkpoints(spec: Spec) -> tuple[Checkpoint, ...]:
     for adapter in checkpoints[1:]:
         adapter_files.refuse_unusable(adapter)
     _refuse_unloadable(checkpoints, spec.options)
+    refuse_other_classifiers(spec, checkpoints)
     return checkpoints
 
 
