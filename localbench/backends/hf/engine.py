@@ -13,6 +13,7 @@ from localbench.files import digest
 from localbench.models import adapter_files, hardware, weights
 from localbench.models.model import Model, Spec
 from localbench.models.options import BITSANDBYTES
+from localbench.models.rewards import is_reward_model
 
 __all__ = ["create", "estimate_memory", "identify", "quantization", "serve_command"]
 
@@ -67,6 +68,10 @@ def identify(spec: Spec) -> Model:
 def create(model: Model, emit: Emit) -> Backend:
     if not model.spec.trust_remote_code:
         kernels.forbid()
+    if is_reward_model(model):
+        from localbench.backends.hf.rewards import TransformersRewards
+
+        return TransformersRewards(model, emit)
     from localbench.backends.hf.backend import TransformersBackend
 
     return TransformersBackend(model, emit)

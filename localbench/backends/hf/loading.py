@@ -17,6 +17,7 @@ from localbench.errors import InputError, LocalbenchError
 from localbench.events import Emit, Notice
 from localbench.models import hardware, weights
 from localbench.models.model import Model
+from localbench.models.rewards import is_reward_model
 
 
 def load_config(model: Model) -> Any:
@@ -80,9 +81,11 @@ def load_network(
     text_only = type(config) in transformers.MODEL_FOR_CAUSAL_LM_MAPPING or hasattr(
         config, "auto_map"
     )
-    loader = (
+    loader: Any = (
         transformers.AutoModelForCausalLM if text_only else transformers.AutoModelForImageTextToText
     )
+    if is_reward_model(model):
+        loader = transformers.AutoModelForSequenceClassification
     with _explained(model):
         network, report = loader.from_pretrained(
             weights.folder_to_load(model.checkpoints[0]),

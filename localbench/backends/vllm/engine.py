@@ -12,6 +12,7 @@ from localbench.files import digest
 from localbench.models import hardware, weights
 from localbench.models.checkpoint import Checkpoint
 from localbench.models.model import Model, Spec
+from localbench.models.rewards import is_reward_model
 
 __all__ = [
     "context_length",
@@ -92,9 +93,10 @@ def create(model: Model, emit: Emit) -> Backend:
     prepare_environment(model)
     try:
         from localbench.backends.vllm.backend import VllmBackend
+        from localbench.backends.vllm.rewards import VllmRewards
     except ImportError as error:
         raise ImportError(f"{error}. {installation.TESTED_VERSIONS}") from None
-    return VllmBackend(model, emit)
+    return (VllmRewards if is_reward_model(model) else VllmBackend)(model, emit)
 
 
 def is_preferred(spec: Spec) -> bool:
