@@ -37,14 +37,15 @@ class TransformersBackend(CheckpointBackend):
         threads.spin_only_on_free_cores(torch.get_num_threads())
         self._keeps_base = False
         self._base: Any = None
+        self._reader: Reader | None = None
         # Undoes all that belongs to the current model, and not to its base.
         self._loaded = ExitStack()
 
     async def switch(self, model: Model) -> bool:
         """Become another adapter of the same base, or the bare base. `load` is called again."""
         self._loaded.close()
-        loaded = ("_network", "_reader", "_runner", "_stepper")
-        for name in ("tokenizer", "template", "vocabulary", *loaded):
+        self._reader = None
+        for name in ("tokenizer", "template", "vocabulary", "_network", "_runner", "_stepper"):
             vars(self).pop(name, None)
         gc.collect()
         self._model, self._keeps_base = model, True
@@ -60,7 +61,7 @@ class TransformersBackend(CheckpointBackend):
         model = self._model
         network = self._load_network(self.context_for(expected))
         packed = runners.can_pack(network, model)
-        self._network, self._reader = network, Reader(network)
+        self._network = network
         self._runner: Runner = PackedRunner(network) if packed else PaddedRunner(network)
         self._loaded.callback(self._runner.reset)
         if packed:
@@ -93,12 +94,13 @@ class TransformersBackend(CheckpointBackend):
         return self._loaded.enter_context(adapted(self._base, model, size))
 
     async def finish(self, row: Row) -> None:
-        self._reader.forget()
+        self._reader = None  # the batch needs the memory of its cache
         await self._stepper.finish(row)
 
     async def read(
         self, prompt: list[int], answer: list[int], wanted: int | TokenLogprobs
     ) -> TokenLogprobs:
+        self._reader = self._reader or Reader(self._network)
         try:
             with self._runner.paused():
                 logits = self._reader.logits(prompt + answer[:-1], len(prompt) - 1)

@@ -30,7 +30,7 @@ class Reader:
         # The tokens that went through the network for the last text.
         self.computed = 0
 
-    def forget(self) -> None:
+    def _forget(self) -> None:
         self._cache, self._held = None, []
 
     @torch.inference_mode()
@@ -39,7 +39,7 @@ class Reader:
         start = self._rewind(min(shared_length(self._held, tokens), first))
         # A pass that fails leaves the cache half written, so it is kept only at the end.
         cache, self.computed = self._cache, len(tokens) - start
-        self.forget()
+        self._forget()
         while start < len(tokens):
             end = len(tokens)
             if self._in_chunks:
@@ -64,7 +64,7 @@ class Reader:
         if length and all(self._holds_every_token(layer) for layer in self._cache.layers):
             self._cache.crop(-surplus)
             return length
-        self.forget()
+        self._forget()
         return 0
 
     def _holds_every_token(self, layer: Any) -> bool:
