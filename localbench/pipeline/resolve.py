@@ -18,9 +18,10 @@ from localbench.pipeline import default_judge
 from localbench.pipeline.config import RunConfig
 from localbench.pipeline.context import Context
 from localbench.pipeline.job import Conversation, Job
+from localbench.pipeline.tool_support import why_not_supported
 from localbench.store.database import Store
 from localbench.store.records import Import
-from localbench.suite_names import LANGUAGES, LONG, MIX, TEXT, WITHOUT_JUDGE
+from localbench.suite_names import LANGUAGES, LONG, MIX, TEXT, TOOLS, WITHOUT_JUDGE
 from localbench.suites import catalog
 from localbench.suites.suite import Question, Suite, category_name
 
@@ -56,6 +57,12 @@ def make_job(
     ]
     identified |= {name: _imported(found, suite, store) for name, found in imports.items()}
     lineup = _identify_all(context, names, identified)
+    if suite.name == MIX and suite.generator and not imports:
+        for model in lineup:
+            if reason := why_not_supported(model, suite.questions):
+                context.warn(f"{MIX} leaves out its tool calls, for {model.name}: {reason}.")
+                suite = _load_suite(context, MIX, without=[TOOLS])
+                return make_job(context, models, suite, span, in_pairs=in_pairs)
     matchups = _matchups(lineup, config) if in_pairs else []
     named = config.judge or context.models_file.judge or ""
     if named.lower() == "none" or (
@@ -150,7 +157,7 @@ def _suite(context: Context, imports: Sequence[Import]) -> Suite:
     return _load_suite(context, named or context.models_file.suite or catalog.DEFAULT)
 
 
-def _load_suite(context: Context, name: str) -> Suite:
+def _load_suite(context: Context, name: str, without: Sequence[str] = ()) -> Suite:
     config = context.config
     ceiling = _DOCUMENTS_CEILING if name in (LONG, MIX) else GENERATED_CEILING
     size = config.limit or (ceiling if config.until_decided else None)
@@ -162,6 +169,7 @@ def _load_suite(context: Context, name: str) -> Suite:
         config.categories,
         context=config.context,
         languages=config.languages,
+        without=without,
     )
 
 

@@ -12,7 +12,7 @@ from localbench.files import cache_folder, digest, write_atomically
 FOLDER = "divergence"
 
 # The likeliest 256 tokens give about 98% of the KL over the whole vocabulary, and 20 about 90%.
-_MAX_WIDTH, _MIN_WIDTH = 256, 20
+WIDTH, _MIN_WIDTH = 256, 20
 _BUDGET = 950_000_000
 
 
@@ -28,11 +28,11 @@ class LogprobCache:
 
         If space is short, it first deletes the files whose keys are not `needed`.
         """
-        if self._width(tokens) < _MAX_WIDTH:
+        if self._width(tokens) < WIDTH:
             for path in set(self._folder.glob("*.npz")) - set(map(self._path, needed)):
                 self._used -= path.stat().st_size
                 path.unlink(missing_ok=True)
-        return max(_MIN_WIDTH, min(_MAX_WIDTH, self._width(tokens)))
+        return max(_MIN_WIDTH, min(WIDTH, self._width(tokens)))
 
     def _width(self, tokens: int) -> int:
         return (_BUDGET - self._used) // (BYTES_PER_ENTRY * max(1, tokens)) - 1
