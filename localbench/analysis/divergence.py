@@ -1,6 +1,7 @@
 """The KL divergence of a candidate's next-token probabilities from the base's."""
 
 import math
+import sys
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from itertools import takewhile
@@ -35,15 +36,25 @@ class MeasuredDivergence:
 
 
 def token_divergences(base: TokenLogprobs, candidate: TokenLogprobs) -> "NDArray[Any]":
-    """sum(p * log(p / q)) over the base's likeliest tokens, with all others pooled into one."""
+    """sum(p * log(p / q)) over the base's likeliest tokens, with all others pooled into one.
+
+    Pooling hides the divergence among those others, which is up to a sixth of the whole. It is
+    estimated as the divergence among the kept tokens, without their likeliest quarter.
+    """
     import numpy as np
 
     ours, theirs = (x.log_probabilities().astype(float) for x in (base, candidate))
-    known = ~(np.isnan(ours) | np.isnan(theirs))
+    theirs = np.maximum(theirs, -100)
+    known = np.isfinite(ours) & ~np.isnan(theirs)
     p, q = (np.exp(x, where=known, out=np.zeros_like(x)) for x in (ours, theirs))
     p_rest, q_rest = (np.maximum(1 - x.sum(axis=1), _TINY) for x in (p, q))
-    ratio = np.subtract(ours, np.maximum(theirs, -100), where=p > 0, out=np.zeros_like(p))
-    return np.asarray((p * ratio).sum(axis=1) + p_rest * np.log(p_rest / q_rest)).clip(0)
+    terms = p * np.subtract(ours, theirs, where=known, out=np.zeros_like(p))
+    unlikely = np.argsort(-p, axis=1)[:, p.shape[1] // 4 :]
+    p_sum, q_sum, total = (np.take_along_axis(x, unlikely, 1).sum(axis=1) for x in (p, q, terms))
+    p_sum, q_sum = (np.maximum(x, sys.float_info.min) for x in (p_sum, q_sum))
+    among_the_rest = total / p_sum - np.log(p_sum) + np.log(q_sum)
+    kl = terms.sum(axis=1) + p_rest * (np.log(p_rest / q_rest) + among_the_rest)
+    return np.asarray(kl).clip(0)
 
 
 def turn_divergence(base: TokenLogprobs, candidate: TokenLogprobs) -> TurnDivergence:

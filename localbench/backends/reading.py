@@ -13,8 +13,6 @@ from localbench.backends.templates import ChatTemplate
 from localbench.errors import TurnError
 from localbench.files import digest
 
-# As many tokens as a batch holds when that many conversations are answered together.
-STEP = 4
 
 
 class TextReader(ABC):
@@ -43,9 +41,9 @@ class TextReader(ABC):
             first = wanted.part(0, 1)
             both = self.read(prompt, answer[:1], first), self.read(prompt, answer, wanted)
             return (await asyncio.gather(*both))[1]
-        for start in range(0, len(answer), STEP):
-            part = wanted.part(start, start + STEP)
-            parts.append(await self.read(prompt + answer[:start], list(part.tokens), part))
+        # One token at a time, as in answering. llama.cpp's larger batches may all round alike.
+        for n, token in enumerate(answer):
+            parts.append(await self.read(prompt + answer[:n], [token], wanted.part(n, n + 1)))
         return joined(parts)
 
     async def excerpt_logprobs(

@@ -24,8 +24,8 @@ from localbench.store.records import Peak, TurnDivergence, TurnId
 from localbench.suite_names import MIX
 from localbench.suites.text import is_text
 
-# Small batches are slow, and rounding needs few tokens to show.
-_FLOOR_TOKENS = 48
+# Of each passage. They are read one at a time, which is slow.
+_FLOOR_TOKENS = 24
 # The tokens of an answer whose places are stored.
 _PEAKS = 5
 
@@ -229,7 +229,8 @@ class DivergenceMeter:
             self._findings.set_incomparable(*self._pair(model))
             context.say(f"No divergence for {model.name}: {refused[0]}.")
         elif failures:
-            left_out = wording.count(len(failures), "passage" if what == "text" else "answer")
+            has_documents = not all(isinstance(passage, Passage) for passage in pending)
+            left_out = wording.count(len(failures), "passage" if has_documents else "answer")
             context.warn(f"The divergence leaves out {left_out}: {failures[0]}.")
 
 

@@ -11,7 +11,7 @@ from localbench.files import cache_folder, digest, write_atomically
 
 FOLDER = "divergence"
 
-# The likeliest 256 tokens give about 98% of the KL over the whole vocabulary, and 20 about 90%.
+# The likeliest 256 tokens give 99% of the KL over the whole vocabulary, and 20 about 95%.
 WIDTH, _MIN_WIDTH = 256, 20
 _BUDGET = 950_000_000
 

@@ -7,7 +7,7 @@ from hypothesis import strategies as st
 from scipy.special import log_softmax
 from support.models import SMOL, ask, built, byte_tokenizer, load, random_model
 
-from localbench.analysis.divergence import turn_divergence
+from localbench.analysis.divergence import token_divergences, turn_divergence
 from localbench.backends.logprobs import from_likeliest, from_logits
 from localbench.errors import NoProbabilitiesError
 from localbench.store import logprob_cache
@@ -29,14 +29,26 @@ def token_logprobs(backend, wanted):
     return asyncio.run(backend.token_logprobs(QUESTION, ANSWER, wanted))
 
 
-@given(st.integers(0, 1000), st.integers(1, 40))
-def test_keeping_fewer_tokens_never_overstates_the_divergence(seed, width):
+@given(st.integers(0, 1000))
+def test_keeping_every_token_gives_the_exact_divergence(seed):
     ours, noise = np.random.default_rng(seed).normal(size=(2, 6, 40)).astype("f4") * 2
-    base = from_logits(range(6), np.split(ours, 2), width)
+    base = from_logits(range(6), np.split(ours, 2), 40)
     found = turn_divergence(base, from_logits(range(6), np.split(ours + noise, 3), base))
-    exact = exact_kl(ours, ours + noise)
-    assert found.kl == pytest.approx(exact, rel=1e-3) if width >= 39 else found.kl <= exact + 1e-4
+    assert found.kl == pytest.approx(exact_kl(ours, ours + noise), rel=1e-3)
     assert found.same_top == (ours.argmax(1) == (ours + noise).argmax(1)).sum()
+
+
+@pytest.mark.parametrize("noise", [0.03, 0.3, 1.0])
+def test_keeping_the_likeliest_tokens_does_not_flatten_the_divergence(noise):
+    # By Zipf's law, a third of the probability lies beyond the 256 likeliest tokens.
+    rng = np.random.default_rng(0)
+    ours = np.tile(-np.log(rng.permutation(5000) + 1.0), (100, 1)).astype("f4")
+    theirs = ours + (noise * rng.normal(size=ours.shape)).astype("f4")
+    base = from_logits(range(100), [ours], 256)
+    found = token_divergences(base, from_logits(range(100), [theirs], base))
+    exact = [exact_kl(a[None], b[None]) for a, b in zip(ours, theirs, strict=True)]
+    assert found.mean() == pytest.approx(np.mean(exact), rel=0.03)
+    assert np.quantile(found, [0.5, 0.99]) == pytest.approx(np.quantile(exact, [0.5, 0.99]), 0.06)
 
 
 def test_a_token_that_one_side_does_not_report_joins_the_rest():
@@ -76,7 +88,7 @@ def test_another_tokenizer_gives_no_divergence(noisy, tmp_path):
 
 
 @pytest.mark.slow
-def test_a_quantized_builds_kl_is_within_a_tenth_of_that_over_the_whole_vocabulary(smol_gguf):
+def test_a_quantized_builds_kl_is_within_3_percent_of_that_over_the_whole_vocabulary(smol_gguf):
     ours, theirs = load(smol_gguf, engine="gguf"), load(built(f"{SMOL}:Q4_0"), engine="gguf")
     everything, narrow = token_logprobs(ours, 10**6), token_logprobs(ours, 256)
     exact = exact_kl(
@@ -84,4 +96,4 @@ def test_a_quantized_builds_kl_is_within_a_tenth_of_that_over_the_whole_vocabula
     )
     assert exact / len(narrow.tokens) > 0.01
     found = turn_divergence(narrow, token_logprobs(theirs, narrow))
-    assert found.kl == pytest.approx(exact, rel=0.1)
+    assert found.kl == pytest.approx(exact, rel=0.03)
