@@ -14,7 +14,6 @@ from localbench.errors import TurnError
 from localbench.files import digest
 
 
-
 class TextReader(ABC):
     # Whether `read` goes on from the last text that it read, without computing that again.
     keeps_last_text = True
