@@ -46,6 +46,8 @@ class Change(Difference):
     base: float
     candidate: float
     margin: float | None
+    # "reward" where the figures are on a reward model's own scale, and not from 1 to 10.
+    scale: Literal["reward"] | None = only_with("scale")
     obstacle: Obstacle | None = None
     # Turns that only one of the two models has.
     unpaired: int = 0
@@ -115,7 +117,9 @@ class Divergence(DivergenceFigures):
 class GradedAnswer:
     answer: str | None
     score: float | None
-    # The judge's own words, in explain mode.
+    # In place of `score`, from a reward model.
+    reward: float | None = only_with("reward")
+    # The judge's own words, or the criteria that failed.
     judgment: str | None
     check: str | None
     check_failure: str | None
