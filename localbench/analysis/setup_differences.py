@@ -1,8 +1,21 @@
 """The ways in which two runs were set up differently, apart from the models' weights."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 
+from localbench.analysis.reasoning import reasoned
 from localbench.analysis.scores import ModelRun
+
+# The shares of two runs' answers that follow reasoning differ by this much if only one run thinks.
+_THINKING_GAP = 0.5
+# How each engine applies an option, where they differ. Servers have their own ways.
+_WAYS = {
+    "presence_penalty": {"hf": "answer", "gguf": "answer", "vllm": "answer"},
+    "repetition_penalty": {"hf": "whole", "gguf": "whole", "vllm": "whole"},
+    "top_p": {"hf": "after temperature", "gguf": "after temperature", "vllm": "after temperature"},
+    "min_p": {"hf": "after top_p", "gguf": "after top_p", "vllm": "before top_p"},
+    "sampling": {"hf": "file", "vllm": "file"},
+}
+_NEUTRAL = {"presence_penalty": 0, "repetition_penalty": 1, "top_p": 1, "min_p": 0}
 
 
 def setup_differences(base: ModelRun, candidate: ModelRun) -> Iterator[str]:
@@ -27,3 +40,25 @@ def setup_differences(base: ModelRun, candidate: ModelRun) -> Iterator[str]:
         x for x in {*options[0], *options[1]} if options[0].get(x) != options[1].get(x)
     ):
         yield f"options ({', '.join(changed)})"
+    engines = [min(setting(x, "engine"), default="") for x in (base, candidate)]
+    if unlike := [name for name in _WAYS if _means_other(name, options[0].get(name), engines)]:
+        yield f"ways of applying {' and '.join(unlike)}"
+    yield from _in_the_replies(base, candidate)
+
+
+def _means_other(option: str, value: object, engines: Sequence[str]) -> bool:
+    is_set = value is not None and value != _NEUTRAL.get(option)
+    return is_set and len({_WAYS[option].get(engine, engine) for engine in engines}) > 1
+
+
+def _in_the_replies(base: ModelRun, candidate: ModelRun) -> Iterator[str]:
+    """What the same options led to."""
+    if not (base.answered and candidate.answered):
+        return
+    shares = [reasoned(x.replies("model")) / x.answered for x in (base, candidate)]
+    if abs(shares[0] - shares[1]) >= _THINKING_GAP:
+        yield f"thinking (before {shares[0]:.0%} and {shares[1]:.0%} of the answers)"
+    ours, theirs = (set(x.figures.adaptations["model"]) for x in (base, candidate))
+    # A loop is the model's own fault, and must not be explained away.
+    if only_one := sorted(x for x in ours ^ theirs if "stopped for repeating" not in x):
+        yield f"adaptations ({'; '.join(only_one)})"

@@ -83,6 +83,8 @@ def request_key(model: Model, request: Request) -> str:
     if request.tools:
         # As text, because `digest` sorts keys, and their order changes the prompt.
         content["tools"] = json.dumps(content["tools"])
+        if templates := [x.tool_template for x in model.checkpoints if x.tool_template]:
+            content["tool_templates"] = templates
     return digest(model.fingerprint, content)
 
 

@@ -1,12 +1,13 @@
 """Reasoning in the replies of a server or Ollama, whose template and tokens cannot be seen."""
 
-from collections.abc import Iterator, Sequence
+import asyncio
+from collections import Counter
+from collections.abc import Awaitable, Callable, Iterator, Sequence
 from dataclasses import replace
 from itertools import accumulate
 
 from localbench.backends.protocol import Reply, Request
 from localbench.backends.reasoning import only_closed, set_apart
-from localbench.errors import RejectedError
 
 # Token counts are estimated from lengths, so only a clear excess is recorded.
 _SLACK = 1.1
@@ -16,33 +17,40 @@ _CHARACTERS_PER_TOKEN = 4
 class ServedReasoning:
     """Makes one model's replies like those of a local engine, or records how they differ."""
 
-    def __init__(self, *, parser_is_the_models: bool = False) -> None:
-        """Ollama's parser comes with the model, so an answer that it withholds is a bad answer."""
-        # Whether the template opens the reasoning. One that is cut off then has no marker at all.
-        self.opened_by_template = False
-        self._parser_works = parser_is_the_models
+    def __init__(self, template_opens: Callable[[Request], Awaitable[bool]]) -> None:
+        """`template_opens` finds out whether the prompt ends inside a block of reasoning.
 
-    def settle(
+        Reasoning that is cut off then has no marker at all. It is called at most once.
+        """
+        self._template_opens = template_opens
+        self._finding_out = asyncio.Lock()
+        # The evidence that the template opens the reasoning (True), and that it does not.
+        self._evidence: Counter[bool] = Counter()
+        self.has_answered_after_reasoning = False
+
+    async def settle(
         self, reply: Reply, request: Request, content: str, pieces: Sequence[str] = ()
     ) -> Reply:
         """`content` is the message's text as it came, and `pieces` its tokens, where streamed."""
-        parsed_by_server = bool(reply.reasoning) and not content.strip()
-        self.opened_by_template |= only_closed(content)
         reply = set_apart(reply, request)
-        if self.opened_by_template and reply.cut_off and content.strip() == reply.text:
-            reply = reply if reply.reasoning else replace(reply, text="", reasoning=reply.text)
-        self._parser_works |= bool(reply.reasoning and (reply.text or reply.tool_calls))
-        if parsed_by_server and not (self._parser_works or reply.cut_off):
-            raise RejectedError(
-                "the server returned the whole reply as reasoning; check that its reasoning "
-                "parser suits this model and its thinking option"
-            )
+        is_unmarked = not reply.reasoning and reply.text == content.strip()
+        if not (is_unmarked and reply.cut_off):
+            self._evidence[only_closed(content)] += 1
+        elif reply.text and await self._is_inside_reasoning(reply, request):
+            reply = replace(reply, text="", reasoning=reply.text)
+        self.has_answered_after_reasoning |= bool(reply.reasoning and reply.text)
         if request.reasoning_budget is None:
             return reply
         if pieces:
             reply = _within_limit(reply, request.max_tokens, pieces)
         departures = _departures(reply, request, is_cut=bool(pieces))
         return replace(reply, adaptations=(*reply.adaptations, *departures))
+
+    async def _is_inside_reasoning(self, reply: Reply, request: Request) -> bool:
+        async with self._finding_out:
+            if not self._evidence and (reply.completion_tokens or 0) >= request.max_tokens:
+                self._evidence[await self._template_opens(request)] += 1
+        return self._evidence[True] > self._evidence[False]
 
 
 def _within_limit(reply: Reply, limit: int, pieces: Sequence[str]) -> Reply:

@@ -4,16 +4,18 @@ import hashlib
 import time
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
+from functools import cached_property
 from pathlib import Path
 from typing import Any
 
 from localbench.errors import InputError
-from localbench.files import digest, read_json, recall, remember, without_home
+from localbench.files import digest, read_json, read_text, recall, remember, without_home
 
 _WEIGHTS = (".safetensors", ".bin", ".gguf")
 _SETTINGS = (".json", ".jinja", ".model", ".tiktoken", ".txt", ".py")
 # Written by trainers, and never read when the model answers.
 _TRAINING = ("trainer_state", "training_args", "optimizer", "scheduler", "rng_state")
+_TOOL_TEMPLATE = "additional_chat_templates/tool_use.jinja"
 
 
 @dataclass(frozen=True)
@@ -30,6 +32,12 @@ class Checkpoint:
     def has_tokenizer(self) -> bool:
         return bool({"tokenizer.json", "tokenizer_config.json"} & self.sizes.keys())
 
+    @cached_property
+    def tool_template(self) -> str | None:
+        """It is no part of a folder's `revision`, since it changes only requests with tools."""
+        path = self.folder / _TOOL_TEMPLATE
+        return read_text(path) if path.is_file() else None
+
     def settings(self, name: str) -> dict[str, Any]:
         """The content of one of its JSON files, or an empty dict if it has no such file."""
         found = read_json(self.folder / name) if name in self.sizes else {}
@@ -38,8 +46,8 @@ class Checkpoint:
         return found
 
     def own_files(self) -> list[str]:
-        """Its files, but for the settings and the weights of an adapter."""
-        return [name for name in self.sizes if not name.startswith("adapter_")]
+        """Its files, but for those of an adapter, and the template for tools."""
+        return [name for name in self.sizes if not name.startswith(("adapter_", _TOOL_TEMPLATE))]
 
     def weights_size(self) -> int:
         return sum(size for name, size in self.sizes.items() if is_weights(name))
@@ -60,7 +68,9 @@ def needed_files(names: Iterable[str]) -> list[str]:
     names = [
         name
         for name in names
-        if "/" not in name and not name.startswith(_TRAINING) and not name.endswith("_results.json")
+        if ("/" not in name or name == _TOOL_TEMPLATE)
+        and not name.startswith(_TRAINING)
+        and not name.endswith("_results.json")
     ]
     weights = [name for name in names if name.startswith(("model", "adapter_model"))]
     weights = [name for name in weights if name.endswith(".safetensors")] or [

@@ -28,6 +28,8 @@ from localbench.models.integrity import TIMEOUT, file_metadata
 
 # Choosing a model's engine and identifying the model both open its repository, so it is cached.
 _SECONDS_FRESH = 5
+# Raised when more of a repository's files are needed, so that remembered listings are made again.
+_LISTING = 2
 _opened: dict[tuple[str, str | None], tuple[float, Checkpoint]] = {}
 
 
@@ -100,14 +102,14 @@ def _pin(repository: str, revision: str | None) -> Checkpoint:
         if not known:
             return _from_hub_cache(repository, revision, error)
     else:
-        if not known or known["commit"] != info.sha or "gguf" not in known:
+        if not known or known["commit"] != info.sha or known.get("listing") != _LISTING:
             listed = {file.rfilename: file.size for file in info.siblings or ()}
             sizes = {
                 name: listed[name] or _fetch_size(repository, name, info.sha)
                 for name in needed_files(listed)
             }
             gguf = {name: size or 0 for name, size in listed.items() if name.endswith(".gguf")}
-            known = {"commit": info.sha, "sizes": sizes, "gguf": gguf}
+            known = {"commit": info.sha, "sizes": sizes, "gguf": gguf, "listing": _LISTING}
             remember("repositories", key, known)
     folder = hub_internals.repository_folder(repository)
     commit, gguf = known["commit"], known.get("gguf", {})

@@ -6,6 +6,7 @@ from dataclasses import replace
 from typing import Protocol
 
 from localbench.backends.cost import Batch
+from localbench.backends.reasoning import has_reasoning_in_text, set_apart
 from localbench.backends.session import Session
 from localbench.backends.slots import requests_at_once
 from localbench.errors import LocalbenchError, ToolsUnsupportedError, TurnError
@@ -114,8 +115,14 @@ async def answer_with(context: Context, job: Job, session: Session) -> None:
         while transcript.missing:
             key, turn = transcript.next_key(), transcript.next_turn()
             try:
-                if not (stored := store.find(key)):
+                stored = store.find(key)
+                if stored and has_reasoning_in_text(stored.reply):
+                    store.retire([stored.id], evaluation)
+                    stored = None
+                if not stored:
                     reply = await backend.generate(request := transcript.next_request())
+                    # A plugin's backend may leave the reasoning in the text.
+                    reply = set_apart(reply, request) if has_reasoning_in_text(reply) else reply
                     written += reply.completion_tokens or 0
                     stored = store.add(key, request, reply, session.setup)
             except ToolsUnsupportedError as error:

@@ -91,7 +91,8 @@ class _Given:
     def key(self, model: Model) -> str:
         request, tools = self.request(model), filter(None, [self.question.tools_text()])
         shown = key_content(request.messages)
-        return digest(model.fingerprint, shown, request.thinking, key_content(self.answer), *tools)
+        thinking = request.reasoning_effort or request.thinking
+        return digest(model.fingerprint, shown, thinking, key_content(self.answer), *tools)
 
 
 def _given_answers(target: Suite) -> Iterator[_Given]:

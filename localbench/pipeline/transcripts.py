@@ -5,6 +5,7 @@ from dataclasses import dataclass, replace
 from itertools import count
 
 from localbench.backends.protocol import Message, Reply, Request, ToolCall
+from localbench.backends.reasoning import has_reasoning_in_text
 from localbench.backends.requests import build_request, request_key
 from localbench.files import digest
 from localbench.grading.checks.tool_calls import is_exactly, shown
@@ -101,5 +102,7 @@ def stored_transcripts(job: Job, model: Model, store: Store) -> list[Transcript]
 def stored_transcript(conversation: Conversation, model: Model, store: Store) -> Transcript:
     transcript = Transcript(model, conversation, [])
     while transcript.missing and (found := store.find(transcript.next_key())):
+        if has_reasoning_in_text(found.reply) and not is_imported(model):
+            break
         transcript.answers.append(found)
     return transcript

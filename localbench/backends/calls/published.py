@@ -25,7 +25,8 @@ def of_checkpoints(model: Model) -> Published:
     settings = with_tokenizer[-1].settings("tokenizer_config.json")
     listed = settings.get("chat_template")
     named = {x["name"]: x["template"] for x in listed} if isinstance(listed, list) else {}
-    return Published(named.get("tool_use"), settings.get("response_template"))
+    for_tools = with_tokenizer[-1].tool_template or named.get("tool_use")
+    return Published(for_tools, settings.get("response_template"))
 
 
 def checkpoint_templates(model: Model) -> tuple[str, Published]:

@@ -9,18 +9,21 @@ import time
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from dataclasses import replace
+from functools import partial
 from typing import Any
 
 from localbench.backends.calls import replies, wire
 from localbench.backends.loopback import is_loopback
-from localbench.backends.ollama import catalog, conversions, slots
+from localbench.backends.ollama import catalog, conversions, slots, thinking
 from localbench.backends.ollama.client import Client
 from localbench.backends.ollama.prompt_format import read_format
 from localbench.backends.overflow import LARGER_MODEL, LARGER_OPTION, too_long
 from localbench.backends.probe import PROBE_CONTEXT, Timing, time_one_user
 from localbench.backends.prompt_format import PromptFormat
 from localbench.backends.protocol import Message, Probe, Reply, Request, Setup
-from localbench.backends.requests import seeded_random
+from localbench.backends.reasoning import left_open, set_apart
+from localbench.backends.requests import server_seed
+from localbench.backends.served_reasoning import ServedReasoning
 from localbench.backends.server.responses import LOGPROB_FIELDS, Completion
 from localbench.errors import InputError, LocalbenchError, TooLongError, TurnError
 from localbench.events import Emit, Notice, Tokens
@@ -44,6 +47,7 @@ class OllamaBackend:
         self._context = self._limit = 0
         self._thinks = self._loaded = False
         self.slots: int | None = None
+        self._reasoning = ServedReasoning(self._template_opens)
 
     async def check(self, labels: Sequence[str]) -> None:
         shown = await self._client.call("show", {"model": self._name})
@@ -94,11 +98,61 @@ class OllamaBackend:
 
     async def generate(self, request: Request) -> Reply:
         answer = await self._chat(request)
-        reply = _completion(answer).reply()
+        content = str((answer.get("message") or {}).get("content") or "")
+        pieces = thinking.pieces(answer, "content")
+        reply = await self._reasoning.settle(_reply(answer), request, content, pieces)
+        reply = await self._after_budget(request, answer, reply) or reply
+        if request.thinking and not self._thinks:
+            reply = replace(reply, adaptations=(*reply.adaptations, "thinking left out"))
         if answer.get("done") is False:
-            stopped = "an answer that Ollama stopped for repeating one token"
-            return replace(reply, cut_off=True, adaptations=(stopped,))
+            return reply
         return replies.from_server(reply, request, answer.get("done_reason"))
+
+    async def _template_opens(self, request: Request) -> bool:
+        """Ollama sets reasoning apart only with thinking on, but a template may always open it."""
+        is_parsed = self._thinks and request.thinking is not False
+        return not is_parsed and bool(left_open(await self._prompt(request, [])))
+
+    async def _after_budget(
+        self, request: Request, answer: Mapping[str, Any], reply: Reply
+    ) -> Reply | None:
+        """The answer that follows the reasoning's budget, if the reasoning ran past that."""
+        budget, context = request.reasoning_budget, self._context
+        # Ollama finds no tool calls in the continuation of a raw prompt.
+        if budget is None or not reply.reasoning or request.tools:
+            return None
+        if not (closed := await thinking.closed_at(budget, answer, partial(self._prompt, request))):
+            return None
+        options = {"num_predict": request.max_tokens, **_sampling(request, context)}
+        body = self._body([], context, **options) | {"prompt": closed[0], "raw": True}
+        del body["messages"]
+        with suppress(TooLongError):
+            rest = await self._client.call("generate", body)
+            read, written = rest.get("prompt_eval_count", 0), rest.get("eval_count", 0)
+            self._emit(Tokens(read, written))
+            if read + written < context:
+                continued = _reply(rest | {"message": {"content": rest.get("response", "")}})
+                continued = replace(
+                    continued,
+                    reasoning="\n".join(filter(None, (closed[1], continued.reasoning))),
+                    prompt_tokens=reply.prompt_tokens,
+                    completion_tokens=budget + written,
+                )
+                return set_apart(continued, request)
+        return None
+
+    async def _prompt(self, request: Request, more: Sequence[Mapping[str, str]]) -> str:
+        body = self._body(request.messages, self._context, num_predict=1) | self._think(request)
+        body |= {"messages": [*body["messages"], *more], "_debug_render_only": True}
+        with suppress(TurnError):
+            shown = await self._client.call("chat", body)
+            return str((shown.get("_debug_info") or {}).get("rendered_template") or "")
+        return ""
+
+    def _think(self, request: Request) -> dict[str, bool | str]:
+        if request.thinking is None or not self._thinks:
+            return {}
+        return {"think": request.thinking and (request.reasoning_effort or True)}
 
     async def label_probabilities(self, request: Request, labels: Sequence[str]) -> Reply:
         completion = _completion(await self._chat(request, **LOGPROB_FIELDS))
@@ -140,8 +194,7 @@ class OllamaBackend:
         limit = request.max_tokens + (request.reasoning_budget or 0)
         # Without streaming, newer versions withhold the text of an answer that they stop.
         extra["stream"] = True
-        if request.thinking is not None and self._thinks:
-            extra["think"] = request.thinking
+        extra |= self._think(request)
         if request.tools:
             extra["tools"] = list(map(dict, request.tools))
         while True:
@@ -231,8 +284,15 @@ def _sampling(request: Request, context: int) -> dict[str, Any]:
         options["frequency_penalty"] = 0.0
         # The whole conversation, as on the other engines. Ollama's -1 turns penalties off.
         options["repeat_last_n"] = context
-    # One seed for every question would give them all the same random numbers.
-    return options | {"seed": seeded_random(request).getrandbits(31)}
+    return options | {"seed": server_seed(request)}
+
+
+def _reply(answer: Mapping[str, Any]) -> Reply:
+    reply = _completion(answer).reply()
+    if answer.get("done") is False:
+        stopped = "an answer that Ollama stopped for repeating one token"
+        return replace(reply, cut_off=True, adaptations=(stopped,))
+    return reply
 
 
 def _completion(answer: Mapping[str, Any]) -> Completion:

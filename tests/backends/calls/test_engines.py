@@ -8,6 +8,8 @@ from support.models import TEMPLATE, byte_tokenizer, identify, load, reply, runn
 
 from localbench.backends import capabilities
 from localbench.backends.protocol import Message, Request
+from localbench.backends.requests import request_key
+from localbench.models.checkpoint import needed_files
 
 GRANITE = "ibm-granite/granite-4.0-350m"
 OSLO = ("get_weather", {"city": "Oslo"})
@@ -29,6 +31,22 @@ def test_a_call_ends_at_the_token_that_the_template_writes_before_its_result(tmp
     assert (calls_of(found), found.text, found.cut_off) == ([OSLO], "", False)
     assert capabilities.why_no_tools(identify(folder)) is None
     assert "takes no tools" in capabilities.why_no_tools(identify(folder, chat_template=TEMPLATE))
+
+
+def test_the_template_for_tools_is_read_from_its_folder_and_keys_only_requests_with_tools(tmp_path):
+    def keys():
+        model = identify(folder)
+        return [request_key(model, x) for x in (replace(REQUEST, tools=()), REQUEST)]
+
+    folder = scripted_model(tmp_path, "<|assistant|>ok")
+    assert "takes no tools" in capabilities.why_no_tools(identify(folder))
+    plain, with_tools = keys()
+    name = "additional_chat_templates/tool_use.jinja"
+    (tmp_path / name).parent.mkdir()
+    (tmp_path / name).write_text(named("GLM"))
+    assert capabilities.why_no_tools(identify(folder)) is None
+    assert (keys()[0], keys()[1] == with_tools) == (plain, False)
+    assert needed_files([name, "onnx/config.json"]) == [name]
 
 
 def test_a_gguf_files_header_tells_whether_it_takes_tools(smol_gguf):

@@ -150,6 +150,8 @@ def test_harmony_can_still_call_when_its_reasoning_is_off_or_spent():
 def test_the_order_of_a_tools_parameters_is_part_of_the_key():
     def key(*names):
         tool = {"function": {"name": "f", "parameters": {"properties": dict.fromkeys(names)}}}
-        return request_key(SimpleNamespace(fingerprint="f"), replace(REQUEST, tools=(tool,)))
+        return request_key(
+            SimpleNamespace(fingerprint="f", checkpoints=()), replace(REQUEST, tools=(tool,))
+        )
 
     assert key("a", "b") != key("b", "a")
