@@ -7,7 +7,8 @@ import pytest
 from support.judges import judging_by
 from support.server import completion, error, is_trial
 
-from localbench.backends.protocol import Reply, Request
+from localbench.backends.protocol import Message, Reply, Request
+from localbench.backends.requests import server_seed
 from localbench.models import hardware
 from localbench.store.database import open_store
 
@@ -128,7 +129,10 @@ def test_a_rerun_that_stops_before_grading_does_not_bring_the_old_grades_back(se
 
 def test_samples_take_successive_seeds_and_count_as_one_question(server, run):
     model = run("--limit", 1, "--samples", 3, "--seed", 10).model
-    assert {call.body["seed"] for call in server.calls_to("model")} == {10, 11, 12}
+    asked = [x.body for x in server.calls_to("model") if len(x.body["messages"]) == 1]
+    question = (Message("user", asked[0]["messages"][0]["content"]),)
+    seeds = {server_seed(Request(question, 1, seed=x)) for x in (10, 11, 12)}
+    assert (len(seeds), {body["seed"] for body in asked}) == (3, seeds)
     assert (model["total"], model["interval"]) == (6, None)
 
 

@@ -47,6 +47,7 @@ class OllamaBackend:
         self._context = self._limit = 0
         self._thinks = self._loaded = False
         self.slots: int | None = None
+        self._ignores_effort: bool | None = None
         self._reasoning = ServedReasoning(self._template_opens)
 
     async def check(self, labels: Sequence[str]) -> None:
@@ -102,11 +103,20 @@ class OllamaBackend:
         pieces = thinking.pieces(answer, "content")
         reply = await self._reasoning.settle(_reply(answer), request, content, pieces)
         reply = await self._after_budget(request, answer, reply) or reply
-        if request.thinking and not self._thinks:
-            reply = replace(reply, adaptations=(*reply.adaptations, "thinking left out"))
+        if option := await self._ignored_option(request):
+            reply = replace(reply, adaptations=(*reply.adaptations, f"{option} left out"))
         if answer.get("done") is False:
             return reply
         return replies.from_server(reply, request, answer.get("done_reason"))
+
+    async def _ignored_option(self, request: Request) -> str | None:
+        if request.thinking and not self._thinks:
+            return "thinking"
+        if request.reasoning_effort and self._ignores_effort is None:
+            efforts = [replace(request, reasoning_effort=x) for x in ("low", "high")]
+            low, high = [await self._prompt(x, []) for x in efforts]
+            self._ignores_effort = bool(low) and low == high
+        return "reasoning_effort" if request.reasoning_effort and self._ignores_effort else None
 
     async def _template_opens(self, request: Request) -> bool:
         """Ollama sets reasoning apart only with thinking on, but a template may always open it."""

@@ -11,6 +11,8 @@ from localbench.backends.calls import replies, wire
 from localbench.backends.failures import RefusedFieldsError
 from localbench.backends.probe import Timing, time_one_user
 from localbench.backends.protocol import Message, Probe, Reply, Request, Setup
+from localbench.backends.reasoning import only_closed
+from localbench.backends.served_reasoning import ServedReasoning
 from localbench.backends.server.address import Address
 from localbench.backends.server.dialect import Dialect, request_fields
 from localbench.backends.server.responses import LOGPROB_FIELDS, Completion
@@ -40,7 +42,7 @@ class ServerBackend:
         self._dialect = Dialect()
         self._first_reply: asyncio.Event | None = None
         self._prompt_counts: dict[int, int] = {}  # by the hash of the tools and messages
-        self._template_opens_reasoning = False
+        self._reasoning = ServedReasoning(self._template_opens)
         self._reads_tools = self._warned_of_sampling = False
 
     async def check(self, labels: Sequence[str]) -> None:
@@ -61,7 +63,8 @@ class ServerBackend:
 
     async def generate(self, request: Request) -> Reply:
         completion, reply = await self._ask(request, {})
-        if completion.has_only_reasoning:
+        # Once the parser has been seen to work, such a reply is the model's own failure.
+        if completion.has_only_reasoning and not self._reasoning.has_answered_after_reasoning:
             raise RejectedError(
                 "the server returned the whole reply as reasoning, with no answer, though no limit "
                 "was reached; check that its reasoning parser fits the model (--reasoning-parser "
@@ -69,20 +72,31 @@ class ServerBackend:
             )
         if request.tools:
             await self._require_tools_read(request, reply)
-        allowed = self._fields(request)["max_tokens"] or 0
+        fields = self._fields(request)
+        effort = self._dialect.body(fields).get("reasoning_effort")
+        is_chosen = (
+            request.reasoning_effort or "reasoning_effort" in self._model.options.engine_args
+        )
+        if request.thinking and effort and not is_chosen:
+            # Some services reason only at a given effort. A local engine would use the model's own.
+            added = f"thinking sent with reasoning_effort={effort}"
+            reply = replace(reply, adaptations=(*reply.adaptations, added))
+        allowed = fields["max_tokens"] or 0
         # llama-server ends an answer at a full context just as it does at max_tokens.
         if completion.finish_reason == "length" and 0 < (reply.completion_tokens or 0) < allowed:
             early = "an answer cut off before max_tokens, by the server's context or its own limit"
             reply = replace(reply, adaptations=(*reply.adaptations, early))
-        # Where the template opens the reasoning, one that is cut off carries no marker at all.
-        self._template_opens_reasoning |= completion.closes_unopened_reasoning
-        if self._template_opens_reasoning and reply.cut_off and not reply.reasoning:
-            return replace(reply, text="", reasoning=reply.text)
-        reply = replies.from_server(reply, request, completion.finish_reason)
-        if request.reasoning_budget and _answer_tokens(reply) > 1.1 * request.max_tokens:
-            overrun = "an answer longer than max_tokens, out of the reasoning budget"
-            return replace(reply, adaptations=(*reply.adaptations, overrun))
-        return reply
+        reply = await self._reasoning.settle(reply, request, completion.content)
+        return replies.from_server(reply, request, completion.finish_reason)
+
+    async def _template_opens(self, request: Request) -> bool:
+        """The reasoning for a trivial question is short enough to show its end."""
+        if self._address.is_openai:
+            return False
+        trivial = replace(request, messages=(Message("user", "Say OK."),), tools=())
+        with suppress(TurnError):
+            return only_closed((await self._ask(trivial, {}))[0].content)
+        return False
 
     async def label_probabilities(self, request: Request, labels: Sequence[str]) -> Reply:
         try:
@@ -214,9 +228,3 @@ class ServerBackend:
 
 def _words(messages: Sequence[Message]) -> int:
     return sum(any(map(str.isalnum, x)) for message in messages for x in message.content.split())
-
-
-def _answer_tokens(reply: Reply) -> float:
-    """A low estimate, since a server's count includes reasoning that it may not return."""
-    share = len(reply.text) / max(1, len(reply.text) + len(reply.reasoning))
-    return min(share * (reply.completion_tokens or 0), len(reply.text) / 4)

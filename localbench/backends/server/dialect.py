@@ -11,7 +11,9 @@ from typing import Any, Self
 
 from localbench.backends.calls import wire
 from localbench.backends.failures import NO_SYSTEM_ROLE
+from localbench.backends.learned_markers import thinking_switch
 from localbench.backends.protocol import Message, Request, Sampling
+from localbench.backends.requests import server_seed
 
 # Not in OpenAI's protocol: these are for vLLM, SGLang, llama-server, LM Studio and the like.
 _EXTENSIONS = (
@@ -46,7 +48,7 @@ def request_fields(request: Request, *, is_openai: bool) -> dict[str, Any]:
     sampling, budget = request.sampling, request.reasoning_budget
     fields: dict[str, Any] = {
         "max_tokens": request.max_tokens + (budget or 0),
-        "seed": request.seed,
+        "seed": server_seed(request),
         "temperature": sampling.temperature,
         "top_p": sampling.top_p,
         "presence_penalty": sampling.presence_penalty,
@@ -60,16 +62,16 @@ def request_fields(request: Request, *, is_openai: bool) -> dict[str, Any]:
     }
     if request.tools:
         fields["tools"] = list(map(dict, request.tools))
-    if sampling.repetition_penalty not in (None, 1):
+    if sampling.repetition_penalty not in (None, 1) or sampling.presence_penalty:
         # By default llama-server penalizes only the last 64 tokens, and mlx_lm.server the last 20.
         # The count of bytes is an upper bound on the count of tokens.
         whole = sum(len(x.content.encode()) + 32 for x in request.messages) + fields["max_tokens"]
         whole += len(wire.tool_text(request).encode())
         fields["repeat_last_n"] = fields["repetition_context_size"] = whole
     if request.thinking is not None:
-        switch = {"enable_thinking": request.thinking, "thinking": request.thinking}
-        fields["chat_template_kwargs"] = switch
-        fields["reasoning_effort"] = "medium" if request.thinking else "none"
+        effort = request.reasoning_effort
+        fields["chat_template_kwargs"] = thinking_switch(request.thinking, effort)
+        fields["reasoning_effort"] = (effort or "medium") if request.thinking else "none"
     if is_openai:
         # OpenAI refuses extensions. Those that the user set are sent, so that this is recorded.
         chosen = [

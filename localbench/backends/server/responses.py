@@ -9,7 +9,7 @@ from pydantic import AliasPath, BaseModel, Field
 
 from localbench.backends.calls.wire import UNPARSED, as_json
 from localbench.backends.protocol import Reply, ToolCall
-from localbench.backends.reasoning import only_closed, split_reasoning
+from localbench.backends.reasoning import split_reasoning
 from localbench.errors import FlaggedError, NoProbabilitiesError
 
 # The fields that ask for what `label_probabilities` reads.
@@ -63,6 +63,12 @@ class _Message(BaseModel):
     reasoning: str | None = None
 
 
+def _text_of(chunks: Sequence[Any], kind: str) -> str:
+    """Mistral's chunks of thinking hold chunks of text."""
+    found = [x.get(kind, "") for x in chunks if isinstance(x, dict) and x.get("type") == kind]
+    return "".join(_text_of(x, "text") if isinstance(x, list) else str(x) for x in found)
+
+
 class _Choice(BaseModel):
     # Gemini leaves it out when a filter or the token limit has left nothing.
     message: _Message | None = None
@@ -81,6 +87,9 @@ class Usage(BaseModel):
     total_tokens: _Count | None = None
     cached_tokens: _Count | None = Field(
         default=None, validation_alias=AliasPath("prompt_tokens_details", "cached_tokens")
+    )
+    reasoning_tokens: _Count | None = Field(
+        default=None, validation_alias=AliasPath("completion_tokens_details", "reasoning_tokens")
     )
 
     @property
@@ -147,9 +156,11 @@ class Completion(BaseModel):
         return self.finish_reason == "stop" and is_empty and bool(reasoning)
 
     @property
-    def closes_unopened_reasoning(self) -> bool:
-        content = self._message.content
-        return isinstance(content, str) and only_closed(content)
+    def content(self) -> str:
+        """The message's text as it came."""
+        message = self._message
+        content = message.refusal if message.content is None else message.content
+        return _text_of(content, "text") if isinstance(content, list) else content or ""
 
     def reply(self) -> Reply:
         message, usage = self._message, self.usage or Usage()
@@ -157,18 +168,19 @@ class Completion(BaseModel):
         if _FILTERED.search(reason or ""):
             raise FlaggedError("the server's content filter withheld the reply")
         content = message.refusal if message.content is None else message.content
+        inline, text = split_reasoning(self.content)
         if isinstance(content, list):
-            content = "".join(str(x.get("text", "")) for x in content if x.get("type") == "text")
-        inline, text = split_reasoning(content or "")
+            inline = _text_of(content, "thinking") or inline
         calls = tuple(x.call() for x in message.tool_calls or ())
         return Reply(
             text=text,
             cut_off=reason in ("length", LOOPED)
-            or (content is None and not calls and reason != UNPARSED),
+            or (content is None and not (calls or reason == UNPARSED or self.has_only_reasoning)),
             reasoning=message.reasoning_content or message.reasoning or inline,
             prompt_tokens=usage.prompt_tokens,
             completion_tokens=usage.written,
             cached_tokens=usage.cached_tokens,
+            reasoning_tokens=usage.reasoning_tokens,
             served_by=self.model,
             adaptations=("an answer that the server stopped for repeating one token",)
             if reason == LOOPED

@@ -20,7 +20,7 @@ def rated(*before, text=None, **message):
 def test_sampling_is_explicit_and_neutral(server, run, suite_file):
     run("--suite", suite_file({"turns": ["Hi"], "category": "stem"}))
     expected = {"top_p": 1, "top_k": 0, "min_p": 0, "repetition_penalty": 1, "repeat_penalty": 1}
-    expected |= {"presence_penalty": 0, "frequency_penalty": 0, "seed": 0}
+    expected |= {"presence_penalty": 0, "frequency_penalty": 0}
     model, judge = server.calls_to("model")[0].body, server.gradings()[0].body
     assert model.items() >= (expected | {"temperature": 0.1, "max_tokens": 1024}).items()
     assert judge.items() >= (expected | {"temperature": 0, "max_tokens": 2048}).items()
@@ -166,7 +166,7 @@ def test_cut_off_reasoning_with_no_marker_is_recognized_from_earlier_replies(
 
 def test_an_answer_that_runs_into_the_reasoning_budget_is_recorded(server, run):
     server.model = lambda call: completion("word " * 2000, usage={"completion_tokens": 2000})
-    adaptations = run("--limit", 1, "--set", "thinking=true").model["adaptations"]["model"]
+    adaptations = run("--limit", 1, "--set=reasoning_effort=low").model["adaptations"]["model"]
     assert ["longer than max_tokens" in text for text in adaptations] == [True]
 
 
