@@ -98,6 +98,12 @@ class ChatTemplate:
         message = Message("assistant", answer) if isinstance(answer, str) else answer
         return self._conversation(request, request.thinking, message)
 
+    def finished(self, request: Request) -> str:
+        """A request that ends in an answer, as text. Here the answer too is plain text."""
+        *before, answer = request.messages
+        asked = replace(request, messages=tuple(before))
+        return self.with_answer(asked, self._as_plain_text(answer.content))
+
     def _conversation(self, request: Request, thinking: bool | None, *answer: Message) -> str:
         has_tools = request.tools or any(x.tool_calls for x in (*request.messages, *answer))
         if has_tools and self.tools.refusal:
