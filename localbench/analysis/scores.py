@@ -13,6 +13,7 @@ from localbench.analysis.comparability import differences_from_published, unknow
 from localbench.analysis.groups import by_question, grouped
 from localbench.analysis.intervals import clustered_mean, enough
 from localbench.analysis.long_context import long_context
+from localbench.analysis.reasoning import only_reasoned, reasoned
 from localbench.backends.cost import Cost
 from localbench.files import digest
 from localbench.grading.checks.tool_calls import shown
@@ -175,6 +176,8 @@ def _figures(run: ModelRun) -> ModelResult:
         answered=run.answered,
         failed=run.failed,
         cut_off=sum(answer.reply.cut_off for answer in answers),
+        reasoned={role: reasoned(run.replies(role)) for role in roles},
+        only_reasoned=only_reasoned(answers),
         turns={number: part.score for number, part in by_turn.items()},
         categories={name: part.score for name, part in by_category.items()},
         checks=pass_rate(suite, run.assessments),

@@ -14,6 +14,7 @@ from localbench.records import ModelResult, Score
 from localbench.report import costs, evidence, long_context, signals, tool_calls, trust
 from localbench.report.figures import span, value
 from localbench.report.pairwise import pairwise_sections
+from localbench.report.reasoning import reasoning_notes
 from localbench.report.tables import Section, Table
 
 _FAILURES_SHOWN = 3
@@ -163,6 +164,7 @@ def _facts(run: ModelRun) -> Iterator[str]:
             f"{wording.count(empty, 'answer')} ran out of tokens before saying anything, which "
             f"lowers the score{advice}."
         )
+    yield from reasoning_notes(run)
     for role, changes in result.adaptations.items():
         if changes:
             listed = ", ".join(f"{x} ({wording.count(n, 'turn')})" for x, n in changes.items())
