@@ -12,6 +12,7 @@ import re
 import threading
 import time
 from collections.abc import Callable, Iterator, Sequence
+from functools import cache
 from pathlib import Path
 
 import psutil
@@ -42,6 +43,11 @@ def spin_only_on_free_cores(threads: int) -> None:
     """From now on, for the GNU OpenMP that this process has loaded, unless the user has chosen."""
     if threads < 2 or not psutil.LINUX or {"OMP_WAIT_POLICY", "GOMP_SPINCOUNT"} & os.environ.keys():
         return
+    _adapt_spin(threads)
+
+
+@cache
+def _adapt_spin(threads: int) -> None:
     # Each wheel may bring a copy under a name of its own.
     paths = set(re.findall(r" (/.*/libgomp[^/\s]*)$", Path("/proc/self/maps").read_text(), re.M))
     if paths:

@@ -142,8 +142,7 @@ def test_openmp_stops_spinning_while_a_core_is_taken_and_then_spins_again():
 
 @pytest.mark.parametrize("name", ["OMP_WAIT_POLICY", "GOMP_SPINCOUNT"])
 def test_the_spin_that_a_user_chose_is_never_shortened(monkeypatch, name):
-    pytest.importorskip("llama_cpp")
-    monkeypatch.setattr(threads, "watch_free_cores", (reports := []).append)
+    monkeypatch.setattr(threads, "_adapt_spin", (reports := []).append)
     monkeypatch.setenv(name, "1")
     threads.spin_only_on_free_cores(2)
     assert not reports

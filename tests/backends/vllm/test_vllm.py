@@ -12,7 +12,7 @@ from support.models import edit_json, identify, lora_that_swaps
 
 from localbench.backends import logs
 from localbench.backends.vllm import installation, internals, settings
-from localbench.backends.vllm.sizing import estimate_memory
+from localbench.backends.vllm.sizing import estimate_memory, serve_command
 from localbench.errors import InputError, LocalbenchError
 from localbench.models import hardware
 from localbench.sizing import shapes
@@ -213,6 +213,9 @@ def test_the_cache_of_todays_architectures_is_sized_as_vllm_reserves_it(
     shape = shapes.of_config(FULL_SIZE[name])
     found = estimate_memory(identify(scripted, "vllm"), shape, 16384)
     assert found.cache - shape.state == 2 * values
+    in_fp8 = identify(scripted, "vllm", engine_args={"kv_cache_dtype": "fp8"})
+    assert estimate_memory(in_fp8, shape, 16384).cache - shape.state == values
+    assert serve_command(in_fp8, 16384).endswith("--kv-cache-dtype fp8")
 
 
 @pytest.mark.vllm
