@@ -12,8 +12,7 @@ from localbench.analysis.groups import by_question, grouped
 from localbench.analysis.intervals import clustered_rate, log_interval
 from localbench.analysis.paired import ALPHA, critical_t
 from localbench.backends.logprobs import TokenLogprobs
-from localbench.records import Divergence, DivergenceFigures, Interval
-from localbench.records.comparison import DivergentToken
+from localbench.records import Divergence, DivergenceFigures, DivergentToken, Interval
 from localbench.store.records import TurnDivergence, TurnId
 from localbench.suite_names import CHAT, CODE, KINDS, LANGUAGES, LONG, MIX, TEXT, TOOLS
 from localbench.suites.suite import Question, Suite
