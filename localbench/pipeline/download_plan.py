@@ -5,15 +5,15 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 
 from localbench import wording
+from localbench.analysis.tolerance import is_beyond, is_within
 from localbench.backends import capabilities
 from localbench.backends.gguf.building import BuiltFile
 from localbench.models import hardware
 from localbench.models.model import Model
-from localbench.pipeline.builds import SCORING_CONTEXT, Builds
-from localbench.pipeline.context import Context
-from localbench.pipeline.job import Job
+from localbench.pipeline.build_results import QuantsJob
+from localbench.pipeline.builds import SCORING_CONTEXT
 from localbench.pipeline.measure import DivergenceMeter
-from localbench.pipeline.plan import Plan
+from localbench.pipeline.plan import Plan, make_plan
 from localbench.pipeline.rooms import planned_placement
 
 # A core's work in a second: parameters times tokens read or written, and parameters quantized.
@@ -49,12 +49,19 @@ class DownloadPlan:
     disk_bytes: int
     seconds: float
     plans: tuple[Plan]
+    # The questions that a build has read by the end of each round.
+    rounds: Sequence[int] = ()
 
     def describe(self) -> str:
         [plan] = self.plans
         text = plan.describe([step.describe() for step in self.steps])
         if not self.seconds:
             return text
+        if len(self.rounds) > 1:
+            text += (
+                f"\nEach build reads {self.rounds[0]} questions, and goes on only while it could "
+                "be recommended, so the totals are a guess."
+            )
         time = wording.duration(max(60, 60 * round(self.seconds / 60))).removesuffix(" 0 s")
         return (
             f"{text}\nIn all: {wording.size(self.download_bytes)} to download, "
@@ -63,14 +70,18 @@ class DownloadPlan:
         )
 
 
-def plan_downloads(
-    context: Context, builds: Builds, job: Job, author: Model, plan: Plan
-) -> DownloadPlan:
+def plan_downloads(work: QuantsJob) -> DownloadPlan:
     """The job's models start with the base, and the plan's with the author."""
-    meter = DivergenceMeter(context, job, job.models[0], author)
+    context, builds, job = work.context, work.builds, work.job
+    context.reuse.apply(context.store, job)
+    author = builds.authors(job.models)[0] if work.has_answers else work.base
+    in_full, answering = _expected(work, author)
+    answering = [x for x in answering if x is not author and work.compares_answers]
+    plan = make_plan(context, replace(job, models=[author, *answering] * work.has_answers))
     steps, downloaded = [], set[object]()
     for model in job.models:
-        step = _step(builds, model, meter, plan)
+        questions = work.rounds[-1 if model is work.base or model in in_full else 0]
+        step = _step(work, model, work.meter(author, questions), plan, questions / work.rounds[-1])
         if step.seconds:
             own = next((x.placement for x in plan.models if x.name == model.name), None)
             step = replace(step, placement=own or planned_placement(model, SCORING_CONTEXT))
@@ -86,20 +97,42 @@ def plan_downloads(
     if not any(file.path == file.source for file in built):
         disk += max((file.source_size() for file in built), default=0)
     download, seconds = sum(x.download_bytes for x in steps), sum(x.seconds for x in steps)
-    return DownloadPlan(steps, download, disk, seconds, (plan,))
+    return DownloadPlan(steps, download, disk, seconds, (plan,), work.rounds)
 
 
-def _step(builds: Builds, model: Model, meter: DivergenceMeter, plan: Plan) -> Step:
-    name, shape, author = builds.levels[model.name], builds.shape, plan.models[0]
-    unanswered = author.completion_tokens + author.calls * _TOKENS_PER_TURN
-    read, written = (unanswered + meter.tokens_to_read(model)) * model.local, 0
+def _expected(work: QuantsJob, author: Model) -> tuple[list[Model], list[Model]]:
+    """A guess at the builds that will read every question, and at those that will answer."""
+    builds, tolerance = work.job.models[1:], work.tolerance
+    if len(work.rounds) == 1:
+        return list(builds), list(builds)
+    served, unknown = [x for x in builds if not x.local], []
+    first, whole = work.meter(author, work.rounds[0]), work.meter(author)
+    for model in sorted((x for x in reversed(builds) if x.local and work.fits(x)), key=work.size):
+        stored = whole.result(model)
+        if stored and not whole.tokens_to_read(model):
+            if is_within(stored, tolerance):
+                return [model], [model, *served]
+        elif not any(x and is_beyond(x.figures, tolerance) for x in (first.result(model), stored)):
+            unknown.append(model)
+    middle = len(unknown) // 2
+    return unknown[max(0, middle - 1) : middle + 1], [*unknown[middle : middle + 1], *served]
+
+
+def _step(work: QuantsJob, model: Model, meter: DivergenceMeter, plan: Plan, share: float) -> Step:
+    """The model reads this share of the questions."""
+    builds, name, shape = work.builds, str(work.name(model)), work.builds.shape
+    unanswered = sum(x.completion_tokens + x.calls * _TOKENS_PER_TURN for x in plan.models[:1])
+    read, written = (share * unanswered + meter.tokens_to_read(model)) * model.local, 0
     if own := next((x for x in plan.models if x.name == model.name), None):
         read, written = read + own.calls * _TOKENS_PER_TURN, own.completion_tokens
     if not (read or written):
         return Step(name)
     cores, built = hardware.usable_cores(), capabilities.built_file(model)
-    work = shape.parameters * (read / _READ + written / _WRITTEN)
-    seconds = _SECONDS_TO_START + work / (_GPU_IN_CORES if builds.on_gpu else cores)
+    operations = shape.parameters * (read / _READ + written / _WRITTEN)
+    seconds = _SECONDS_TO_START + operations / (_GPU_IN_CORES if builds.on_gpu else cores)
+    # A row for a cache has the file of the row with its weights.
+    if work.name(model).cache:
+        return Step(name, seconds=seconds)
     if not built or built.exists():
         return Step(name, 0 if built else model.download_size(), 0, seconds)
     size = capabilities.estimate_memory(model, shape, 1).weights

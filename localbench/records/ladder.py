@@ -9,6 +9,7 @@ from localbench.records.common import (
     JudgeTrust,
     Signal,
     Verdict,
+    details,
     only_with,
 )
 from localbench.records.comparison import Block, Change, Divergence, Problem
@@ -29,6 +30,12 @@ class Build:
     """One quantization of a model. One that failed has its `error`, and no figures."""
 
     level: str
+    # As the tables call it: its level, with its repository and cache where those differ.
+    name: str = ""
+    # Where it is from, if several repositories are compared.
+    repository: str | None = None
+    # The KV cache's type. None on an engine that has only its usual one.
+    kv: str | None = None
     description: str = ""
     path: str | None
     bits_per_weight: float | None
@@ -45,6 +52,14 @@ class Build:
     # The base has none of the fields from here on.
     within_tolerance: bool | None = only_with("within_tolerance")
     divergence: Divergence | None = only_with("within_tolerance")
+    # The most that its KL may be, allowing for rare conversations. The tolerance applies to this.
+    kl_bound: float | None = only_with("within_tolerance")
+    # Whether it was given fewer than 80 questions, or only some of the run's.
+    provisional: bool | None = only_with("within_tolerance")
+    # Whether its KL is that of the floor.
+    indistinguishable: bool | None = only_with("within_tolerance")
+    # Whether no build that is as small clearly diverges less.
+    unbeaten: bool | None = only_with("within_tolerance")
     against_previous: KLRatio | None = only_with("within_tolerance")
     verdict: Verdict | None = only_with("within_tolerance")
     decided_by: Sequence[Signal] | None = only_with("verdict")
@@ -59,6 +74,9 @@ class Build:
     symptoms: Change | None = only_with("within_tolerance")
     error: str | None = only_with("within_tolerance")
 
+    def __post_init__(self) -> None:
+        object.__setattr__(self, "name", self.name or self.level)
+
 
 @dataclass(frozen=True, kw_only=True)
 class Ladder(CommandResult):
@@ -66,7 +84,22 @@ class Ladder(CommandResult):
 
     model: str
     recommended: str | None
+    # The same with its repository, cache and figures.
+    recommended_build: Build | None = None
     reason: str
+    # Whether the run had fewer than 80 questions.
+    provisional: bool = False
+    # The kinds and positions at which the recommended build is not shown within the tolerance.
+    exceptions: Sequence[str] = ()
+    # Why each kind was left out of the default questions.
+    not_measured: Mapping[str, str] = details()
+    # The name of the build that fits and diverges least.
+    least_loss: str | None = None
+    # The base against itself, under another batching.
+    floor: Divergence | None = None
+    # The files that --save wrote, and the command that runs the recommended build.
+    saved: Sequence[str] = ()
+    command: str | None = None
     # What is wrong with the answers that all builds score. With any, nothing is recommended.
     problems: Sequence[Problem] = ()
     damage_starts_at: str | None = None

@@ -11,7 +11,7 @@ from localbench.analysis.quantization import BuildRun, QuantsRun
 from localbench.analysis.scores import ModelRun
 from localbench.backends.protocol import Reply
 from localbench.records import Build
-from localbench.report.quants import of_quants
+from localbench.report.quants import Usage, of_quants
 from localbench.store.records import Evaluation, Participant, Stored, Turn, TurnDivergence, TurnId
 from localbench.suites.long.generator import generate
 from localbench.suites.suite import Question, Suite
@@ -36,6 +36,12 @@ def run_of(name, suite, reply=lambda n: FINE, failing=()):
     return ModelRun(name, evaluation, suite, turns, checks, {0: {}})
 
 
+def ladder_of(base, builds, author, **changes):
+    given = {"suite": author.suite, "questions": author.distinct_questions, "author": author}
+    given |= {"memory": 99, "context": 512, "tolerance": 0.05, "sound_base": True}
+    return QuantsRun(name="m", base_run=base, build_runs=builds, **given | changes)
+
+
 def conclude(author, answers=None, kl=lambda n: 0.01):
     """F16 wrote the answers. Q8 is sound, and Q4 has these `answers` and this `kl`."""
 
@@ -51,7 +57,7 @@ def conclude(author, answers=None, kl=lambda n: 0.01):
         return BuildRun(record, "gguf", None, summarize(turns, author.suite, 0), compared)
 
     builds = [build("Q8", 8, lambda n: 0.001), build("Q4", 4, kl, answers)]
-    return of_quants(QuantsRun("m", build("F16", 16), builds, True, author, 99, 512, 0.05), [])
+    return of_quants(ladder_of(build("F16", 16), builds, author), [], Usage())
 
 
 def test_eight_questions_with_cut_off_answers_are_enough_for_divergence():
@@ -124,7 +130,7 @@ def test_a_category_is_named_only_where_its_divergence_stands_out(questions, in_
         run_of("F16", suite_of(questions)), kl=lambda n: in_math if n % 4 == 1 else 0.2
     )
     ending = "; its divergence is highest in math." if is_named else "."
-    assert summary.record.reason.endswith(f"The damage starts at Q4{ending}")
+    assert f"The damage starts at Q4{ending}" in summary.record.reason
     cells = [cell for row in summary.sections[0].tables[-1].rows for cell in row[1:]]
     assert {"(" in cell for cell in cells} == {questions == 40}
 

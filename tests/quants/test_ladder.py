@@ -1,6 +1,8 @@
 """`quants` on real builds of a small model."""
 
+import itertools
 import json
+import re
 import shutil
 import struct
 from itertools import pairwise
@@ -17,7 +19,7 @@ from localbench.pipeline.builds import SCORING_CONTEXT
 from localbench.sizing import capacity
 from localbench.sizing.placement import HEADROOM, Room
 
-SHORT = ("--limit", 8, "--max-tokens", 12, "--set", "probe=false")
+SHORT = ("--suite", "core", "--limit", 8, "--max-tokens", 12, "--set", "probe=false")
 QUICK = ("--quick", *SHORT)
 
 
@@ -35,7 +37,7 @@ def by_level(found):
 
 
 def test_a_checkpoints_ladder_ends_in_the_smallest_build_within_the_tolerance(cli, noisy):
-    asked = ("quants", noisy, "--levels", "Q2_K,q8_0,Q4_K_M", "--quick", *SHORT[:4], "--json")
+    asked = ("quants", noisy, "--levels", "Q2_K,q8_0,Q4_K_M", "--quick", *SHORT[:6], "--json")
     found = cli(*asked, "--tolerance", 0.5).json
     builds = by_level(found)
     assert list(builds) == ["Q8_0", "Q4_K_M", "Q2_K"]
@@ -53,6 +55,109 @@ def test_a_checkpoints_ladder_ends_in_the_smallest_build_within_the_tolerance(cl
     tight = cli(*asked, "--memory", f"{builds['Q8_0']['memory_bytes'] / 1e6 - 1}MB").json
     assert tight["recommended"] is None
     assert "The nearest is Q4_K_M" in tight["reason"]
+    assert found["provisional"]
+    assert "provisionally" in found["reason"]
+    assert "on 8 conversations of" in found["reason"]
+
+
+@pytest.fixture
+def many(suite_file):
+    """Enough questions for rounds."""
+    questions = suite_file(*(f"What is {n} and {n * n}?" for n in range(32)))
+    return ("--suite", questions, "--max-tokens", 6, "--set", "probe=false", "--tolerance", 0.5)
+
+
+def test_only_the_recommended_build_reads_everything_and_is_judged(
+    cli, folder, noisy, many, server
+):
+    (folder / "model-Q8_0.gguf").rename(folder / "model-UD-Q8_K_XL.gguf")
+    shutil.copy(built(f"{noisy}:F32"), folder / "model-F32.gguf")
+    asked = ("quants", folder, *many, "--judge", server.spec("judge"), "--base", "F32")
+    asked += ("--save", "kept")
+    result = cli(*asked, "--json")
+    found, builds = result.json, by_level(result.json)
+    read = {level: x["divergence"]["questions"] for level, x in builds.items()}
+    assert read == {"F16": 16, "UD-Q8_K_XL": 32, "Q4_K_M": 16}
+    assert [level for level, x in builds.items() if x["verdict"]] == [found["recommended"]]
+    assert found["recommended_build"]["score"]["pairs"] == 32
+    assert found["floor"]["kl"] < builds["UD-Q8_K_XL"]["divergence"]["kl"]
+    assert re.findall(r"(\S+): KL", result.stderr) == ["Q4_K_M", "UD-Q8_K_XL", "F16"]
+
+    [copy] = Path("kept").absolute().iterdir()
+    assert copy.read_bytes() == (folder / "model-UD-Q8_K_XL.gguf").read_bytes()
+    again = cli(*asked)
+    assert again.stdout.startswith("Keep UD-Q8_K_XL")
+    assert again.stdout.splitlines()[-1].split()[:3] == ["llama-server", "-m", str(copy)]
+    assert "Loading" not in again.stderr
+    assert "measured already" in cli(*asked, "--dry-run").stdout
+    assert "very roughly" not in cli(*asked, "--dry-run").stdout
+
+
+@pytest.mark.slow
+def test_the_next_larger_build_takes_over_from_one_that_the_judge_rules_out(
+    cli, folder, many, server
+):
+    asked = ("quants", folder, *many, "--tolerance", 99, "--judge", server.spec("judge"))
+    # The base's answers are graded first, and then those of the smallest build.
+    server.judge = lambda _: "Rating: [[1]]" if 32 < next(calls) <= 64 else "Rating: [[9]]"
+    calls = itertools.count()
+    found = cli(*asked, "--parallel", 1, "--json").json
+    assert by_level(found)["Q4_K_M"]["verdict"] == "worse"
+    assert (found["recommended"], found["recommended_build"]["score"]["pairs"]) == ("Q8_0", 32)
+
+
+def test_a_coarser_cache_diverges_more_and_needs_less_memory(cli, folder):
+    asked = ("quants", folder, "--levels", "Q8_0", *QUICK, "--kv", "q8_0,q4_0", "--tolerance", 99)
+    found = cli(*asked, "--json", "--report", "pairs.html").json
+    rows = {(x["level"], x["kv"]): x for x in found["builds"]}
+    assert len(rows) == 5
+    fine, coarse = rows["F16", "q8_0"], rows["F16", "q4_0"]
+    assert found["floor"]["kl"] < fine["divergence"]["kl"] < coarse["divergence"]["kl"]
+    assert found["base"]["memory_bytes"] > fine["memory_bytes"] > coarse["memory_bytes"]
+    assert (found["recommended"], found["recommended_build"]["kv"]) == ("Q8_0", "q4_0")
+    assert "-ctk q4_0 -ctv q4_0" in found["command"]
+    assert "Memory at 2,048 tokens" in Path("pairs.html").read_text()
+
+
+@pytest.mark.parametrize(
+    ("given", "error"),
+    [
+        (("--kv", "q3"), "no type for --kv"),
+        (("--kv", "fp8"), "fp8 is for a checkpoint on vLLM"),
+        (("--kv", "q4_0", "--set", "kv_cache=q8_0"), "Keep one of them"),
+        (("--save", "files/model-F16.gguf"), "is a file"),
+    ],
+)
+def test_bad_options_are_refused_before_any_work(cli, folder, given, error):
+    assert error in " ".join(cli("quants", folder, *given, status=2).stderr.split())
+    assert not Path("localbench-results").exists()
+
+
+def test_repositories_share_a_table_and_other_models_are_refused(cli, folder, noisy, smol_gguf):
+    Path("theirs").mkdir()
+    shutil.copy(built(f"{noisy}:Q2_K"), "theirs/model-UD-Q4_K_XL.gguf")
+    Path("theirs/smol-Q4_0.gguf").symlink_to(smol_gguf)
+    tuned = Path(shutil.copy(folder / "model-Q4_K_M.gguf", "theirs/tuned-IQ4_XS.gguf"))
+    with tuned.open("r+b") as file:
+        file.seek(gguf_header.read_file(tuned).layout["output_norm.weight"].start)
+        file.write(struct.pack("<f", 4.1))
+    found = cli("quants", folder, "./theirs", "--levels", "Q4", *QUICK, "--json", status=1).json
+    builds = {x["name"]: x for x in found["builds"]}
+    assert "another model: it has a width of 576" in builds["theirs:Q4_0"]["error"]
+    assert "another model: weights that quantizing" in builds["theirs:IQ4_XS"]["error"]
+    ours, theirs = builds["files:Q4_K_M"], builds["theirs:UD-Q4_K_XL"]
+    assert (theirs["level"], theirs["repository"]) == ("UD-Q4_K_XL", "theirs")
+    assert ours["divergence"]["kl"] < theirs["divergence"]["kl"]
+    assert ours["unbeaten"]
+
+
+def test_a_users_text_is_read_and_nothing_is_answered(cli, folder):
+    Path("notes.txt").write_text(" ".join(f"Note {n} says {n * n}." for n in range(300)))
+    asked = ("quants", folder, "--levels", "Q8_0", "--text", "notes.txt", "--context", 64)
+    result = cli(*asked, "--limit", 8, "--tolerance", 5, "--report", "text.html", "--json")
+    assert "on 8 windows of your text, at up to 64 tokens" in result.json["reason"]
+    assert "Answering" not in result.stderr
+    assert "Keep Q8_0" in Path("text.html").read_text()
 
 
 def test_no_call_reaches_the_judge_when_none_is_allowed(cli, folder, server):

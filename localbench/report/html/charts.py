@@ -1,7 +1,7 @@
 """The charts of a ranking, of win rates, of a comparison and of a model's builds."""
 
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import TypeVar
 
 from localbench import records
@@ -19,7 +19,7 @@ T = TypeVar("T")
 AXES: dict[Signal, str] = {"judge": "Judge's score, 1 to 10", "checks": "Checks passed, %"}
 
 _TONES: dict[str | None, Tone] = {"better": "good", "no-worse": "good", "worse": "bad"}
-_MOST_PAIRS = 20
+_MOST_PAIRS, _MOST_NAMES = 20, 8
 _INTERVALS = "Bars are 95% intervals."
 _BOUNDS = "Bars are the confidence bounds that decide the verdict."
 
@@ -184,22 +184,47 @@ def of_comparison(found: records.Comparison) -> Iterator[Chart]:
 
 def of_ladder(ladder: records.Ladder) -> Iterator[Chart]:
     def tone(build: records.Build) -> Tone:
-        return "good" if build.level == ladder.recommended else "accent"
+        if build.name == (best.name if best else ladder.recommended):
+            return "good"
+        return "muted" if build.unbeaten is False else "accent"
 
-    sized = [(x, x.size_bytes / 1e9) for x in (ladder.base, *ladder.builds) if x.size_bytes]
+    best, builds = ladder.recommended_build, [x for x in ladder.builds if not x.error]
+    # The size of a file is the same with every cache.
+    has_caches = len({x.kv for x in builds if x.kv}) > 1
+    sized = [
+        (x, size / 1e9)
+        for x in (ladder.base, *builds)
+        if (size := x.memory_bytes if has_caches else x.size_bytes)
+    ]
     key: list[tuple[Tone | int, str]] = [("good", "Recommended")] if ladder.recommended else []
     points = [
-        Point(size, Mark(x.divergence.kl, x.divergence.interval, tone(x)), x.level)
+        Point(size, Mark(x.divergence.kl, x.divergence.interval, tone(x)), x.name)
         for x, size in sized
         if x.divergence and x.divergence.kl > 0
     ]
     if points:
-        axes = ("Size, GB", "KL divergence, in nats a token")
+        size_axis = f"Memory at {ladder.context:,} tokens, GB" if has_caches else "Size, GB"
         rules = [Rule(ladder.tolerance, "tolerance")]
-        svg = plots.scatter(points, *axes, rules, joined=True, logarithmic="y")
-        caption = f"From {ladder.base.level}; lower is closer. {_INTERVALS}"
-        yield Chart("Damage against size", svg, caption, key)
-    rows = [(x.level, Mark(y, None, tone(x))) for x, _ in sized if (y := x.tokens_per_second)]
+        rules += [Rule(ladder.floor.kl, "floor")] if ladder.floor and ladder.floor.kl else []
+        # Too many names would cover each other, and the table has them all.
+        if len(points) > _MOST_NAMES:
+            points = [replace(x, label="") if x.y.tone == "muted" else x for x in points]
+        beaten = any(x.y.tone == "muted" for x in points)
+        svg = plots.scatter(
+            points,
+            size_axis,
+            "KL divergence, in nats a token",
+            rules,
+            joined=not beaten,
+            logarithmic="y",
+        )
+        caption = f"From {ladder.base.name}; lower is closer. {_INTERVALS}"
+        others: list[tuple[Tone | int, str]] = [
+            ("accent", "No other beats it"),
+            ("muted", "A build as small is closer"),
+        ]
+        yield Chart("Damage against size", svg, caption, key + others * beaten)
+    rows = [(x.name, Mark(y, None, tone(x))) for x, _ in sized if (y := x.tokens_per_second)]
     if len(rows) > 1:
         svg = plots.bars(rows, "Tokens a second, for one user")
         yield Chart("Speed", svg, "From a short chat.", key)

@@ -251,7 +251,9 @@ def _conclusion(summary: Summary[Record]) -> Chapter:
             *(warning.removeprefix("* ") for warning in warnings),
             *(f"Error: {error}" for error in record.errors or ()),
         ],
-        command=record.command if isinstance(record, records.Recommendation) else None,
+        command=record.command
+        if isinstance(record, records.Recommendation | records.Ladder)
+        else None,
         charts=drawn,
         sections=[replace(first, lead=(), notes=notes), *kept],
     )
