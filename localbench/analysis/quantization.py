@@ -20,7 +20,7 @@ from localbench.analysis.tolerance import (
     upper_bound,
 )
 from localbench.backends.cost import Cost
-from localbench.records import Block, Build, DivergenceFigures, KLRatio, Problem
+from localbench.records import Block, Build, Candidate, DivergenceFigures, KLRatio, Problem, Verdict
 from localbench.suites.suite import Suite
 
 # A build's cut-off answers are its own fault if their share is this far above the author's.
@@ -47,6 +47,22 @@ class BuildRun:
     is_short: bool = False
     # Whether --kv added it.
     has_other_cache: bool = False
+    # The comparison on the judge's part, where it grades only some of the questions.
+    graded: ComparedRuns | None = None
+
+    @cached_property
+    def compared(self) -> Candidate | None:
+        """The judge's part adds the score, and can only make the verdict less favourable."""
+        if not (self.comparison and self.graded):
+            return self.comparison.record if self.comparison else None
+        whole, part = self.comparison.record, self.graded.record
+        objections = [x for x in part.blocks if x.signal == "judge"]
+        found = replace(whole, score=part.score, blocks=[*whole.blocks, *objections])
+        is_worse = part.verdict == "worse" and "judge" in part.decided_by
+        if whole.verdict != "worse" and (is_worse or (objections and whole.verdict in PASSING)):
+            verdict: Verdict = "worse" if is_worse else "inconclusive"
+            return replace(found, verdict=verdict, decided_by=part.decided_by, reason=part.reason)
+        return found
 
 
 @dataclass(frozen=True)
@@ -75,6 +91,9 @@ class QuantsRun:
     questions: int
     # The build that generated the answers which all builds score. None on the user's own text.
     author: ModelRun | None
+    # The same on the questions that the judge grades, and whether nothing lacks an answer or grade.
+    graded_author: ModelRun | None = None
+    complete: bool = True
     floor: MeasuredDivergence | None = None
     # Why each kind is not among the questions.
     not_measured: Mapping[str, str] = field(default_factory=dict)
@@ -174,7 +193,7 @@ class QuantsRun:
         return replace(run.record, fits=needed <= self.memory if needed else None, **measured)
 
     def _with_verdict(self, run: BuildRun) -> Build:
-        compared, own = run.comparison.record if run.comparison else None, run.divergence
+        compared, own = run.compared, run.divergence
         build = replace(
             self._with_cost(run),
             divergence=own.figures if own else None,

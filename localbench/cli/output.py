@@ -13,7 +13,7 @@ from localbench.cli.progress import Reporter as Reporter
 from localbench.pipeline.collect import Outcome
 from localbench.pipeline.conclusions import conclude
 from localbench.pipeline.config import RunConfig
-from localbench.records import Recommendation, Results
+from localbench.records import Ladder, Recommendation, Results
 from localbench.report import layout, markdown, spreadsheet, terminal
 from localbench.report.summary import Record, Summary
 from localbench.report.tables import Section, printable
@@ -99,10 +99,9 @@ def print_outcome(outcome: Outcome[Any], output_format: str, *, verbose: bool = 
         print_sections(
             summary.sections if verbose else summary.brief or summary.sections, output_format
         )
-        if isinstance(record, Recommendation) and record.command:
-            from localbench.report.pick import usage
-
-            click.echo(usage(record))
+        if isinstance(record, Recommendation | Ladder) and record.command:
+            # Not part of a section, whose lines are wrapped: a command must survive being copied.
+            click.echo(f"\nTo use it:\n\n    {printable(record.command)}")
     for error in outcome.errors:
         say(f"Error: {error}", "red")
 

@@ -43,7 +43,7 @@ def quants(config: RunConfig, emit: Emit) -> Outcome[Ladder]:
             run_to_completion(prepare_file(work, work.base))
         rounds.measure_base()
         rounds.measure_builds()
-        found, runs = rounds.results()
+        found = rounds.results()
 
         best, saved = _model_of(work, found.advice.recommended), None
         with context.keeping_finished_work():
@@ -52,7 +52,7 @@ def quants(config: RunConfig, emit: Emit) -> Outcome[Ladder]:
         paths = list(map(without_home, gguf_paths(saved))) if saved else []
         usage = Usage(_command(work, saved or best), paths)
     errors = context.stopped_by
-    failed = errors or any(x.error for x in found.builds) or not all(x.complete for x in runs)
+    failed = errors or any(x.error for x in found.builds) or not found.complete
     return Outcome(of_quants(found, errors, usage), errors, int(bool(failed)))
 
 
@@ -77,7 +77,7 @@ def _work(context: Context) -> QuantsJob:
     for name, error in builds.failures.items():
         context.warn(f"Going on without {name}. {error}")
     length = min(config.context, builds.shape.context)
-    evidence = choose_evidence(context, builds.models[0], length, config.text)
+    evidence = choose_evidence(context, builds.models[0], length)
     job = make_job(context, builds.models, evidence.suite)
     require_support(job.models[0], job.questions)
     return QuantsJob(context, builds, job, evidence.left_out)

@@ -18,6 +18,7 @@ from localbench.pipeline.context import Context
 from localbench.pipeline.job import Job
 from localbench.pipeline.measure import DivergenceMeter
 from localbench.records import Build
+from localbench.suite_names import CHAT, CODE, MIX
 from localbench.suites.text import is_text
 
 
@@ -68,6 +69,19 @@ class QuantsJob:
     def compares_answers(self) -> bool:
         return self.has_answers and not self.context.config.quick
 
+    def parts(self, models: Sequence[Model]) -> list[Job]:
+        """The job that these models answer, and then the judge's, if it grades only some of that.
+
+        Checks decide the other kinds of `mix`, and a long input costs a local judge minutes.
+        """
+        job = replace(self.job, models=models)
+        if not (job.judge and job.suite.name == MIX and job.suite.generator):
+            return [job]
+        graded = [x for x in job.conversations if x.question.category in (CHAT, CODE)]
+        if len(graded) == len(job.conversations):
+            return [job]
+        return [replace(job, judge=None), *[replace(job, conversations=graded)] * bool(graded)]
+
     def name(self, model: Model) -> BuildName:
         return self.builds.names[model.name]
 
@@ -89,7 +103,7 @@ class QuantsJob:
         # Levels are listed from the largest down, which settles a tie between two estimates.
         for model in self.job.models:
             groups.setdefault(self.name(model).weights, []).append(model)
-        return sorted(reversed(groups.values()), key=lambda group: self.size(group[0]))
+        return sorted(groups.values(), key=lambda group: -self.size(group[0]))[::-1]
 
     def sized(self, model: Model) -> BuildRun:
         shape, name = self.builds.shape, self.name(model)
@@ -109,17 +123,18 @@ class QuantsJob:
         return BuildRun(record, model.spec.engine, cost, has_other_cache=bool(name.cache))
 
     def results(
-        self, author: Model, readings: Mapping[str, Reading], runs: Sequence[ModelRun]
+        self, author: Model, readings: Mapping[str, Reading], parts: Sequence[Sequence[ModelRun]]
     ) -> QuantsRun:
-        """For the builds that have a reading or have failed. `runs` start with the author's."""
+        """For the builds that have a reading or have failed. Each part starts with the author."""
         context, builds, others = self.context, self.builds, self.job.models[1:]
-        verdicts = comparison.compare(runs[0], runs[1:], context.config.margin) if runs else []
-        compared = {x.candidate.name: x for x in verdicts}
+        verdicts = [comparison.compare(x[0], x[1:], context.config.margin) for x in parts]
+        compared, graded, *_ = ({x.candidate.name: x for x in y} for y in [*verdicts, [], []])
         measured = [
             replace(
                 self.sized(model),
                 divergence=reading.divergence,
                 comparison=compared.get(model.name),
+                graded=graded.get(model.name),
                 is_short=reading.questions < self.rounds[-1],
             )
             for model in others
@@ -140,7 +155,9 @@ class QuantsJob:
             sound_base=capabilities.quantization(self.base) in NEAR_ORIGINAL,
             suite=self.job.suite,
             questions=self.distinct_questions,
-            author=replace(runs[0], name=str(self.name(author))) if runs else None,
+            author=replace(parts[0][0], name=str(self.name(author))) if parts else None,
+            graded_author=parts[-1][0] if parts else None,
+            complete=all(run.complete for runs in parts for run in runs),
             floor=self.meter(author, SHORT_READING).floor(),
             not_measured=self.not_measured,
             skipped=[str(self.name(x)) for x in left_out],

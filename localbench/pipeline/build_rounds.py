@@ -1,6 +1,5 @@
 """Measuring a model's builds from the smallest up, for as long as each could be recommended."""
 
-from collections.abc import Sequence
 from contextlib import AbstractAsyncContextManager
 from dataclasses import replace
 from functools import cached_property
@@ -18,10 +17,12 @@ from localbench.pipeline.collect import collect
 from localbench.pipeline.concurrency import run_to_completion
 from localbench.pipeline.download_plan import files_to_come, remove
 from localbench.pipeline.grade import grade
+from localbench.pipeline.job import Job
 from localbench.pipeline.measure import measure_cost
 from localbench.pipeline.plan import register
 from localbench.pipeline.same_model import require_same_weights
 from localbench.pipeline.sessions import open_session, run_wave, waves
+from localbench.pipeline.transcripts import stored_transcripts
 from localbench.report.figures import kl
 
 
@@ -69,10 +70,12 @@ class Rounds:
                     self._decide_on(model)
             self._remove_files()
 
-    def results(self) -> tuple[QuantsRun, Sequence[ModelRun]]:
+    def results(self) -> QuantsRun:
         """Grades whatever is not graded yet."""
-        runs = self._runs(self._answered, graded=True)
-        return self._work.results(self._author, self._readings, runs), runs
+        work, failed = self._work, self._context.failed
+        models = [self._author, *(x for x in self._answered if x.name not in failed)]
+        parts = list(map(self._graded, work.parts(models))) if work.has_answers else []
+        return work.results(self._author, self._readings, parts)
 
     def clean_up(self) -> None:
         for paths in self._temporary.values():
@@ -130,7 +133,7 @@ class Rounds:
         return session
 
     async def _answer(self, session: Session) -> None:
-        job = register(self._context, replace(self._work.job, models=[session.model]))
+        job = register(self._context, self._work.parts([session.model])[0])
         await answer_with(self._context, job, session)
         if session.model is not self._author:
             self._answered.append(session.model)
@@ -187,7 +190,7 @@ class Rounds:
             return
         if reading.divergence and not is_within(reading.divergence, work.tolerance):
             return
-        best = self.results()[0].advice.recommended
+        best = self.results().advice.recommended
         if best and best.name == str(work.name(model)):
             self._best = model
 
@@ -199,21 +202,32 @@ class Rounds:
         for name in self._readings.keys() | self._context.failed.keys():
             remove([path for path in self._temporary.get(name, ()) if path not in needed])
 
-    def _runs(self, answered: Sequence[Model], *, graded: bool) -> list[ModelRun]:
+    def _graded(self, job: Job) -> list[ModelRun]:
         context = self._context
-        if not self._work.has_answers:
-            return []
-        models = [self._author, *(x for x in answered if x.name not in context.failed)]
-        job = register(context, replace(self._work.job, models=models))
-        if graded and not context.stopped_by:
+        job = register(context, job)
+        if len(job.conversations) < len(self._work.job.conversations):
+            self._copy_answers(job)
+        if not context.stopped_by:
             with context.keeping_finished_work():
                 grade(context, job)
         return collect(context, job).models
 
+    def _copy_answers(self, part: Job) -> None:
+        """The judge's part has evaluations of its own, which point at the same answers."""
+        store = self._context.store
+        with store.transaction():
+            for model in part.models:
+                for transcript in stored_transcripts(part, model, store):
+                    for turn, answer in enumerate(transcript.answers, start=1):
+                        place = transcript.conversation.turn_id(turn)
+                        store.set_answer(part.evaluation_ids[model.name], place, answer)
+
     @cached_property
     def _can_recommend(self) -> bool:
-        author = next(iter(self._runs([], graded=False)), None)
-        return not evidence_problems(author, self._work.distinct_questions)
+        work, context, author = self._work, self._context, None
+        if work.has_answers:
+            [author] = collect(context, register(context, work.parts([self._author])[0])).models
+        return not evidence_problems(author, work.distinct_questions)
 
 
 async def prepare_file(work: QuantsJob, model: Model) -> None:

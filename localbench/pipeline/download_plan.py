@@ -77,7 +77,10 @@ def plan_downloads(work: QuantsJob) -> DownloadPlan:
     author = builds.authors(job.models)[0] if work.has_answers else work.base
     in_full, answering = _expected(work, author)
     answering = [x for x in answering if x is not author and work.compares_answers]
-    plan = make_plan(context, replace(job, models=[author, *answering] * work.has_answers))
+    plans = [make_plan(context, x) for x in work.parts([author, *answering] * work.has_answers)]
+    plan = replace(
+        plans[-1], questions=plans[0].questions, turns=plans[0].turns, models=plans[0].models
+    )
     steps, downloaded = [], set[object]()
     for model in job.models:
         questions = work.rounds[-1 if model is work.base or model in in_full else 0]

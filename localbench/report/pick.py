@@ -13,7 +13,7 @@ from localbench.report.figures import percent, span, value
 from localbench.report.fit import fit_section
 from localbench.report.layout import describe_run
 from localbench.report.summary import Summary
-from localbench.report.tables import Section, of_rows, printable
+from localbench.report.tables import Section, of_rows
 
 _BY = {"judge": "the judge's score", "checks": "the checks' pass rate"}
 
@@ -150,11 +150,6 @@ def _recommendation(pick: PickRun, ranking: Standings) -> Iterator[str]:
         )
     if ranking.signal == "checks" and best.run and best.run.evaluation.judge:
         yield "The checks decide, since the judge has not passed an audit."
-
-
-def usage(record: Recommendation) -> str | None:
-    """Not part of a section, whose lines are wrapped: a command must survive being copied."""
-    return f"\nTo use it:\n\n    {printable(record.command)}" if record.command else None
 
 
 def _names(candidates: Sequence[ContenderRun]) -> str:

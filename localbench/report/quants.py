@@ -35,7 +35,7 @@ def of_quants(
 ) -> Summary[Ladder]:
     advice, author, lead = ladder.advice, ladder.author, list(conclusion(ladder))
     compared = {x.record.name: x.comparison for x in ladder.build_runs if x.comparison}
-    runs = [author] if author else []
+    runs, graded = [author] if author else [], ladder.graded_author
     runs += [replace(x.candidate, name=name) for name, x in compared.items()]
     record = Ladder(
         model=ladder.name,
@@ -55,8 +55,8 @@ def of_quants(
         memory_bytes=ladder.memory,
         context=ladder.context,
         suite=ladder.suite.name,
-        judge=author.figures.judge if author else None,
-        judge_trust=author.figures.judge_trust if author else None,
+        judge=graded.figures.judge if graded else None,
+        judge_trust=graded.figures.judge_trust if graded else None,
         answers_by=author.name if author else "",
         base=ladder.base,
         builds=ladder.builds,
@@ -65,7 +65,7 @@ def of_quants(
         errors=list(map(str, errors)),
     )
     answers, symptoms = [], []
-    if candidates := [x.record for x in compared.values()]:
+    if candidates := [x.compared for x in ladder.build_runs if x.compared]:
         names = {f"Against {runs[0].name}": list(compared)}
         verdicts = {"Verdict": [str(x.verdict) for x in candidates]}
         answers.append(of_columns(names | change_columns(candidates) | verdicts))
@@ -145,8 +145,10 @@ def _notes(ladder: QuantsRun, usage: Usage) -> Iterator[str]:
     yield from costs.disturbed(
         {x.record.name: x.cost for x in (ladder.base_run, *ladder.build_runs)}
     )
-    if author and (judge := author.evaluation.judge):
-        yield from trust.judge_notes(judge, author.audit, [])
+    if (graded := ladder.graded_author) and (judge := graded.evaluation.judge):
+        yield from trust.judge_notes(judge, graded.audit, [])
+        if author and len(graded.turns) < len(author.turns):
+            yield "The judge grades chat and code. Checks decide the other kinds."
     if best and usage.saved:
         yield f"{best.name} is saved as {usage.saved[0]}."
     elif best and best.path:

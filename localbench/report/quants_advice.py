@@ -102,7 +102,7 @@ def _floor(ladder: QuantsRun) -> Iterator[str]:
     if ladder.floor and ladder.unreachable:
         yield (
             f"The tolerance is unreachable: under another batching, {ladder.base.name} diverges "
-            f"from itself by {kl(ladder.floor.figures.kl, None)}. Raise --tolerance well above that."
+            f"from itself by {kl(ladder.floor.figures.kl, None)}. Raise --tolerance above that."
         )
     if same := [x.name for x in ladder.builds if x.indistinguishable]:
         verb = "is" if len(same) == 1 else "are"

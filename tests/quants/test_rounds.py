@@ -6,7 +6,7 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
-from test_advice import ladder_of, run_of, suite_of
+from support.ladders import ladder_of, run_of, suite_of
 
 from localbench.analysis.divergence import summarize
 from localbench.analysis.quantization import BuildRun
