@@ -57,17 +57,18 @@ class DownloadPlan:
         text = plan.describe([step.describe() for step in self.steps])
         if not self.seconds:
             return text
-        if len(self.rounds) > 1:
-            text += (
-                f"\nEach build reads {self.rounds[0]} questions, and goes on only while it could "
-                "be recommended, so the totals are a guess."
-            )
+        rounds = [
+            f"Each build reads {first} questions, and goes on only while it could be recommended, "
+            "so the totals are a guess."
+            for first in self.rounds[:-1][:1]
+        ]
         time = wording.duration(max(60, 60 * round(self.seconds / 60))).removesuffix(" 0 s")
-        return (
-            f"{text}\nIn all: {wording.size(self.download_bytes)} to download, "
+        totals = (
+            f"In all: {wording.size(self.download_bytes)} to download, "
             f"{wording.size(self.disk_bytes)} of disk, and very roughly {time}, "
             f"without the downloads{' and the judge' * bool(plan.judge)}."
         )
+        return wording.lines([text, *rounds, totals])
 
 
 def plan_downloads(work: QuantsJob) -> DownloadPlan:
