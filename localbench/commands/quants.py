@@ -43,6 +43,8 @@ def quants(config: RunConfig, emit: Emit) -> Outcome[Ladder]:
             run_to_completion(prepare_file(work, work.base))
         rounds.measure_base()
         rounds.measure_builds()
+        if not config.save:
+            rounds.clean_up()
         found = rounds.results()
 
         best, saved = _model_of(work, found.advice.recommended), None
@@ -108,8 +110,10 @@ def _save(work: QuantsJob, model: Model | None) -> Model | None:
 
 
 def _command(work: QuantsJob, model: Model | None) -> str | None:
-    """None if the file that it would name is gone, as after --one-at-a-time."""
-    if not model or ((built := capabilities.built_file(model)) and not built.exists()):
+    """None for transformers, which is a library, and for a file that --one-at-a-time removed."""
+    if not model or model.spec.engine == "hf":
+        return None
+    if (built := capabilities.built_file(model)) and not built.exists():
         return None
     room = capacity_for(model.spec.engine).limited_to(work.builds.memory).room
     found = room.gpus and capabilities.placement(model, work.builds.shape, work.length, room)

@@ -1,6 +1,5 @@
 """Measuring a model's builds from the smallest up, for as long as each could be recommended."""
 
-from contextlib import AbstractAsyncContextManager
 from dataclasses import replace
 from functools import cached_property
 
@@ -82,7 +81,7 @@ class Rounds:
             remove(paths)
 
     async def _start(self, model: Model) -> None:
-        work = self._work
+        work, others = self._work, self._work.job.models[1:]
         async with self._session(model, None if model is self._author else 1) as session:
             if model is self._author and work.has_answers:
                 await self._answer(session)
@@ -91,9 +90,12 @@ class Rounds:
             if model is not work.base:
                 return
             await work.meter(self._author).measure(session)
+            start = work.meter(self._author, SHORT_READING)
+            # A run that is fully stored loads nothing, even if its engine gave no floor.
+            has_work = session.setup or any(x.local and start.tokens_to_read(x) for x in others)
             try:
-                if self._can_recommend:
-                    await work.meter(self._author, SHORT_READING).measure_floor(session)
+                if has_work and self._can_recommend:
+                    await start.measure_floor(session)
             except LocalbenchError as error:
                 self._context.warn(f"The noise floor was not measured. {error}")
 
@@ -109,7 +111,8 @@ class Rounds:
                     return meter.result(model)
 
                 session.expected += work.meter(self._author).requests(model)
-                if work.meter(self._author, work.rounds[0]).tokens_to_read(model) and model.local:
+                is_here = model.local and not model.placement
+                if is_here and work.meter(self._author, work.rounds[0]).tokens_to_read(model):
                     await session.prepare()
                     require_same_weights(model, work.base)
                 gets_everything = len(work.rounds) == 1 or not model.local
@@ -127,7 +130,7 @@ class Rounds:
                     self._keep_speed(model)
                     await self._answer(session)
 
-    def _session(self, model: Model, copies: int | None) -> AbstractAsyncContextManager[Session]:
+    def _session(self, model: Model, copies: int | None) -> Session:
         session = open_session(model, self._context.emit, copies)
         self._work.meter(self._author).make_room(session)
         return session
