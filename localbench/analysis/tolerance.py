@@ -31,11 +31,11 @@ def is_beyond(figures: DivergenceFigures | None, tolerance: float) -> bool:
 
 
 def upper_bound(measured: MeasuredDivergence) -> float | None:
-    """The top of the KL's interval, had there been one more conversation as bad as the worst.
+    """The top of the KL's interval, had there been one more conversation, twice as bad as any.
 
     A t interval is too low wherever the sample misses the rare conversations that diverge most.
-    As in Fay and Feuer's interval for rates, the largest contribution is added to the estimate,
-    and its square to the variance. It counts as at least `_OUTLIER` times the mean.
+    As in Fay and Feuer's interval for rates, its excess over the mean is added to the estimate,
+    and the square of that to the variance. It diverges at least `_OUTLIER` times the mean.
     """
     figures, questions = measured.figures, by_question(measured.turns, measured.suite)
     if not figures.interval or len(questions) < FEWEST_QUESTIONS:
@@ -47,7 +47,7 @@ def upper_bound(measured: MeasuredDivergence) -> float | None:
     worst = max(math.fsum(x.kl - mean * x.tokens for x in own) for own in questions)
     # A provisional reading says that it is one, in place of a larger allowance.
     unseen = (_OUTLIER - 1) * mean / max(len(questions), ENOUGH_QUESTIONS)
-    added = max(worst / figures.tokens, unseen)
+    added = max(2 * worst / figures.tokens, unseen)
     return (mean + added) * math.exp(t * math.hypot(error, added) / (mean + added))
 
 

@@ -158,8 +158,8 @@ def _notes(ladder: QuantsRun, usage: Usage) -> Iterator[str]:
 def _setup(ladder: QuantsRun) -> Iterator[str]:
     machines = {x.hardware for x in (ladder.base, *ladder.builds) if x.hardware}
     yield (
-        "KL at most allows for one more conversation like the worst, and is what must be within "
-        "the tolerance. Same top is how often the likeliest token is the base's. Speed is one "
+        "KL at most allows for a conversation twice as bad as any, and must be within the "
+        "tolerance. Same top is how often the likeliest token is the base's. Speed is one "
         f"user's, on {' and on '.join(sorted(machines)) or 'the server'}."
     )
     yield f"Base: {ladder.base.description}."
