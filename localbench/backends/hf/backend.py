@@ -101,6 +101,7 @@ class TransformersBackend(CheckpointBackend):
         self, prompt: list[int], answer: list[int], wanted: int | TokenLogprobs
     ) -> TokenLogprobs:
         self._reader = self._reader or Reader(self._network)
+        self.keeps_last_text = self._reader.in_chunks
         try:
             with self._runner.paused():
                 logits = self._reader.logits(prompt + answer[:-1], len(prompt) - 1)

@@ -26,7 +26,7 @@ class Reader:
         self._cache_name = "cache" if "cache" in self._accepted else "past_key_values"
         self._cache: Any = None
         self._held: list[int] = []
-        self._in_chunks = self._can_continue()
+        self.in_chunks = self._can_continue()
         # The tokens that went through the network for the last text.
         self.computed = 0
 
@@ -42,19 +42,19 @@ class Reader:
         self._forget()
         while start < len(tokens):
             end = len(tokens)
-            if self._in_chunks:
+            if self.in_chunks:
                 end = min(end, start + _CHUNK, max(start, first) + _OUTPUTS)
             wanted = end - max(start, first)
             optional = {"logits_to_keep": max(1, wanted), self._cache_name: cache}
             output = self._network(
                 input_ids=torch.tensor([tokens[start:end]], device=input_device(self._network)),
-                use_cache=self._in_chunks,
+                use_cache=self.in_chunks,
                 **{name: value for name, value in optional.items() if name in self._accepted},
             )
-            cache, start = getattr(output, self._cache_name) if self._in_chunks else None, end
+            cache, start = getattr(output, self._cache_name) if self.in_chunks else None, end
             for chunk in output.logits[0, -wanted:].split(_OUTPUTS) if wanted > 0 else ():
                 yield chunk.float().cpu().numpy()
-        if self._in_chunks:
+        if self.in_chunks:
             self._cache, self._held = cache, tokens
 
     def _rewind(self, length: int) -> int:
