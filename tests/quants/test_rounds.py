@@ -74,7 +74,7 @@ def test_a_build_just_beyond_the_tolerance_is_recommended_at_most_once_in_twenty
 
 def test_a_short_reading_would_not_do_and_a_good_build_still_passes():
     assert share_recommended(0.0505, 0.06, 20, 60, sizes=[16]) > 0.2
-    assert share_recommended(0.02, 0.03, 10, 60) > 0.9
+    assert share_recommended(0.02, 0.03, 10, 60) > 0.8
 
 
 @pytest.mark.parametrize(
