@@ -16,6 +16,7 @@ from filelock import FileLock
 from hypothesis import HealthCheck, settings
 from support.hub import Hub
 from support.ollama import Ollama
+from support.real_servers import ENGINES
 from support.server import Server
 
 from localbench.cli.main import cli as commands
@@ -30,7 +31,6 @@ settings.register_profile(
 settings.load_profile("seeded")
 
 ROOT = Path(__file__).parents[1]
-ENGINES = Path(os.environ.get("ENGINES", ROOT / ".engines")).absolute()
 
 
 def pytest_configure(config):

@@ -1,25 +1,24 @@
 """A real Ollama, on a loopback port and in a folder of its own."""
 
 import os
-import socket
 import subprocess
 from contextlib import suppress
 
 import httpx2
 
 from support.processes import eventually
+from support.real_servers import free_port
 
 
 class Ollama:
-    def __init__(self, program, folder):
-        with socket.socket() as free:
-            free.bind(("127.0.0.1", 0))
-            self.host = f"127.0.0.1:{free.getsockname()[1]}"
+    def __init__(self, program, folder, slots=1):
+        self.host = f"127.0.0.1:{free_port()}"
         self._program, self._folder = program, folder
         self._environment = os.environ | {
             "HOME": str(folder),
             "OLLAMA_HOST": self.host,
             "OLLAMA_NO_CLOUD": "1",
+            "OLLAMA_NUM_PARALLEL": str(slots),
             # Far less than the tests' conversations need, so that localbench has to ask for more.
             "OLLAMA_CONTEXT_LENGTH": "128",
         }

@@ -1,10 +1,15 @@
 """Identifying a model on an OpenAI-compatible server."""
 
+from typing import TYPE_CHECKING
+
 from localbench.backends.protocol import Backend
 from localbench.backends.server.address import resolve_address
 from localbench.errors import InputError
 from localbench.events import Emit
 from localbench.models.model import Model, Spec
+
+if TYPE_CHECKING:
+    from localbench.backends.server.discovery import Published
 
 _PARALLEL = 8
 _FOR_LOCAL_MODELS = (
@@ -43,7 +48,27 @@ def identify(spec: Spec) -> Model:
     )
 
 
+def context_length(model: Model) -> int | None:
+    found = _published(model)
+    return found.context if found else None
+
+
+def reads_answers(model: Model) -> bool:
+    found = None if model.options.probe is False else _published(model)
+    return bool(found and found.reads_answers)
+
+
 def create(model: Model, emit: Emit) -> Backend:
     from localbench.backends.server.backend import ServerBackend
+    from localbench.backends.server.discovery import may_ask
+    from localbench.backends.server.self_hosted import SelfHostedBackend
 
-    return ServerBackend(model, resolve_address(model.spec), emit)
+    address = resolve_address(model.spec)
+    kind = SelfHostedBackend if may_ask(address, model.options) else ServerBackend
+    return kind(model, address, emit)
+
+
+def _published(model: Model) -> "Published | None":
+    from localbench.backends.server.discovery import discover
+
+    return discover(resolve_address(model.spec), model.options)

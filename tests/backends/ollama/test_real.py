@@ -2,11 +2,15 @@
 
 import asyncio
 import json
+from contextlib import closing
 from dataclasses import replace
 
 import pytest
-from support.models import ask, built, identify
+from support.models import ask, built, identify, running
+from support.ollama import Ollama
+from support.real_servers import ENGINES
 
+from localbench.backends.ollama import catalog
 from localbench.backends.protocol import Message, Request, Sampling
 from localbench.backends.session import Session
 
@@ -15,12 +19,16 @@ pytestmark = pytest.mark.ollama
 HEAVY = ("torch", "transformers", "llama_cpp", "vllm", "openai")
 
 
-@pytest.fixture(scope="module")
-def judge(ollama, scripted):
+def create_judge(ollama, scripted):
     """A scripted judge that always replies with a rating, which SmolLM2 is too small to do."""
     template = "{{ range .Messages }}{{ .Content }}{{ end }} "
     ollama.create("judge", f'FROM {built(f"{scripted}:F32")}\nTEMPLATE """{template}"""')
     return "ollama:judge"
+
+
+@pytest.fixture(scope="module")
+def judge(ollama, scripted):
+    return create_judge(ollama, scripted)
 
 
 def converse(request, expected=(), **options):
@@ -88,3 +96,33 @@ def test_a_model_with_no_template_is_refused(ollama, cli):
 def test_an_unknown_model_gets_a_pull_command_and_doctor_lists_known_models(ollama, cli):
     assert "`ollama pull smoll`" in cli("run", "ollama:smoll", "--judge=none", status=2).stderr
     assert "ollama:smol:latest (145 MB)" in cli("doctor").stdout
+
+
+def test_two_models_are_compared_and_judged_directly(ollama, judge, cli):
+    ollama.create("tuned", "FROM smol\nSYSTEM Answer in French.")
+    flags = ("--judge", judge, "--judge-mode=direct", "--limit=2", "--max-tokens=4", "--json")
+    result = cli("compare", "ollama:smol", "ollama:tuned", *flags, "--set=probe=false", status=4)
+    [candidate] = result.json["candidates"]
+    assert (candidate["verdict"], candidate["divergence"]) == ("inconclusive", None)
+    assert [x["score"] for x in result.models] == [pytest.approx(7.75, abs=0.05)] * 2
+
+
+def test_the_default_of_one_slot_is_found(ollama):
+    with running(identify("smol", "ollama"), [ask()] * 4) as model:
+        assert model.backend.slots == 1
+
+
+def test_the_oldest_supported_release_has_slots_logprobs_and_whole_prompts(
+    smol_gguf, scripted, tmp_path, monkeypatch, cli
+):
+    with closing(Ollama(ENGINES / "ollama-oldest/bin/ollama", tmp_path, slots=3)) as oldest:
+        monkeypatch.setenv("OLLAMA_HOST", oldest.host)
+        assert catalog.version() == "0.13.0"
+        oldest.create("smol", f"FROM {smol_gguf}")
+        with running(identify("smol", "ollama"), [ask()] * 5) as model:
+            assert model.backend.slots == 3
+            assert model.generate(ask("1 " * 270, 2))[0].prompt_tokens > 540
+        flags = ("--judge", create_judge(oldest, scripted), "--judge-mode=direct", "--limit=1")
+        result = cli("run", "ollama:smol", *flags, "--max-tokens=4", "--set=probe=false", "--json")
+        assert result.model["score"] == pytest.approx(7.75, abs=0.05)
+        assert oldest.loaded() == []
