@@ -138,6 +138,18 @@ def divergence_text(divergence: Divergence | None) -> str:
     return kl(divergence.kl, divergence.interval) if divergence else "-"
 
 
+def _divergence_notes(x: Divergence) -> Iterator[str]:
+    if x.median is not None and x.p99 is not None:
+        yield (
+            f"The median token has a KL of {kl(x.median, None)}, and the 99th percentile is "
+            f"{kl(x.p99, x.p99_interval)}."
+        )
+    for name, parts in (("kind", x.by_kind), ("position", x.by_position)):
+        if len(parts) > 1 and parts.keys() != x.by_category.keys():
+            listed = ", ".join(f"{kl(part.kl, None)} for {label}" for label, part in parts.items())
+            yield f"By {name}, the KL is {listed}."
+
+
 def detail_notes(found: Candidate) -> Iterator[str]:
     changes = changes_of(found)
     if found.checks and not found.identical:
@@ -151,6 +163,7 @@ def detail_notes(found: Candidate) -> Iterator[str]:
             + " This is an estimate from vLLM's likeliest tokens, and may be low."
             * (not x.exact)
         )
+        yield from _divergence_notes(x)
     if changes and not found.identical:
         yield (
             "Detects is the smallest change that 80% of such runs would show. The 95% interval is "
