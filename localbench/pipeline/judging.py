@@ -4,6 +4,7 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 
 from localbench.backends.protocol import Backend, Reply
+from localbench.backends.slots import requests_at_once
 from localbench.errors import (
     LocalbenchError,
     NoProbabilitiesError,
@@ -145,7 +146,7 @@ async def _ask_all(
     async with open_session(judge.model, context.emit) as session:
         backend = await session.load([group[0].call.request for group in groups])
         context.emit(Progress(title, 0, len(groups)))
-        at_once = judge.model.parallel * session.copies
+        at_once = requests_at_once(judge.model, backend) * session.copies
         await for_each(groups, lambda group: settle(group, group[0].call), at_once)
 
 
