@@ -27,7 +27,7 @@ benchmark: install
 	$(BIN)/python benchmarks/startup.py
 	$(BIN)/python benchmarks/throughput.py
 	$(BIN)/python benchmarks/busy.py
-	$(BIN)/python benchmarks/reading.py
+	$(BIN)/python benchmarks/llama_cpp_limits.py
 	$(BIN)/python benchmarks/report.py
 	$(BIN)/python benchmarks/memory.py
 	$(BIN)/python benchmarks/verdicts.py
