@@ -36,7 +36,8 @@ class Ollama:
 
     def loaded(self):
         with suppress(httpx2.TransportError):
-            return httpx2.get(f"http://{self.host}/api/ps", trust_env=False).json()["models"]
+            url = f"http://{self.host}/api/ps"
+            return httpx2.get(url, trust_env=False, verify=False).json()["models"]
 
     def close(self):
         self._server.terminate()

@@ -23,12 +23,12 @@ def free_port():
 @contextmanager
 def serving(command, log, **environment):
     """Yields its URL. Both servers take --host and --port, and have /health."""
-    port = free_port()
+    port, http = free_port(), httpx2.Client(trust_env=False)
 
     def is_up():
         assert server.poll() is None, log.read_text()
         with suppress(httpx2.TransportError):
-            return httpx2.get(f"http://127.0.0.1:{port}/health", trust_env=False).is_success
+            return http.get(f"http://127.0.0.1:{port}/health").is_success
 
     with log.open("w") as output:
         server = subprocess.Popen(
@@ -45,3 +45,4 @@ def serving(command, log, **environment):
         with suppress(ProcessLookupError):
             os.killpg(server.pid, signal.SIGKILL)
         server.wait()
+        http.close()

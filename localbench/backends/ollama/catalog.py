@@ -145,7 +145,11 @@ def _request(path: str, key: str, body: object = None) -> Any:
     url = address()
     try:
         with httpx2.Client(
-            timeout=_TIMEOUT, trust_env=not is_loopback(url), event_hooks={"response": [limit_sync]}
+            timeout=_TIMEOUT,
+            trust_env=not is_loopback(url),
+            # Loading the certificates takes 60 ms, and plain HTTP has no use for them.
+            verify=not url.startswith("http://"),
+            event_hooks={"response": [limit_sync]},
         ) as http:
             response = http.request("POST" if body else "GET", f"{url}/api/{path}", json=body)
         return parse_json(response.raise_for_status().content)[key]

@@ -109,6 +109,8 @@ def _get(address: Address, url: str) -> Any:
             headers={"authorization": f"Bearer {address.key}"} if address.key else {},
             timeout=_TIMEOUT,
             trust_env=not is_loopback(url),
+            # Loading the certificates takes 60 ms, and plain HTTP has no use for them.
+            verify=not url.startswith("http://"),
             event_hooks={"response": [limit_sync]},
         ) as http,
     ):
