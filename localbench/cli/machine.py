@@ -44,7 +44,9 @@ def doctor(*, test: bool, config: Path | None, as_json: bool) -> None:
         return
     table = Table.grid(padding=(0, 2))
     for finding in findings:
-        detail = f"{finding.detail}\nTo fix: {finding.remedy}" if finding.remedy else finding.detail
+        detail = wording.lines(
+            [finding.detail, *[f"To fix: {finding.remedy}"] * bool(finding.remedy)]
+        )
         mark = Text("ok", "green") if finding.ok else Text("no", "red")
         table.add_row(mark, Text(printable(finding.topic), "bold"), Text(printable(detail)))
     stdout_console().print(table)

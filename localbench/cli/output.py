@@ -44,7 +44,7 @@ def print_json(value: object) -> None:
 
 
 def print_lines(lines: Iterable[str]) -> None:
-    click.echo(printable("\n".join(lines)))
+    click.echo(wording.lines(lines))
 
 
 def print_sections(sections: Sequence[Section], output_format: str = "table") -> None:

@@ -3,6 +3,7 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 
+from localbench import wording
 from localbench.analysis import comparison, validity
 from localbench.analysis.comparison import ComparedRuns
 from localbench.analysis.divergence import MeasuredDivergence
@@ -151,7 +152,7 @@ def _run_suite(
 def _announce(context: Context, job: Job, diagnosis: Diagnosis, opening: str) -> Job:
     context.reuse.apply(context.store, job, history.outdated_answers(context, job))
     plan = make_plan(context, job)
-    context.say(f"{opening}\n{plan.describe()}".lstrip())
+    context.say(wording.lines(filter(None, [opening, plan.describe()])))
     diagnosis.warn_of_setups()
     return prepare(context, job, plan)
 

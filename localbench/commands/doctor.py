@@ -127,7 +127,7 @@ def _ollama() -> list[Finding]:
 
 def _models(topic: str, models: Iterable[inventory.InstalledModel]) -> list[Finding]:
     lines = [f"{model.spec} ({wording.size(model.size)})" for model in models]
-    return [Finding(topic, True, "\n".join(lines))] if lines else []
+    return [Finding(topic, True, wording.lines(lines))] if lines else []
 
 
 def _sandbox() -> Finding:

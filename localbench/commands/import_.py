@@ -64,7 +64,7 @@ class ImportSummary:
             parts += [f"{wording.count(count, 'verdict')} by {judge}" for judge, count in by_judge]
             lines.append(f"  {name}: {', '.join(parts)}")
         ending = "`localbench show` lists them." if self.changed else "All were stored already."
-        return "\n".join([*lines, *self.remarks(), ending])
+        return wording.lines([*lines, *self.remarks(), ending])
 
 
 def import_paths(

@@ -4,7 +4,7 @@ import re
 import shlex
 
 from localbench.records import FollowUp
-from localbench.report.tables import WithCommand
+from localbench.report.tables import WithCommand, printable
 
 _COMMAND_WIDTH = 76
 
@@ -12,7 +12,7 @@ _COMMAND_WIDTH = 76
 def follow_up_text(follow_up: FollowUp) -> str:
     """A flag stays on one line with its value, if the two fit."""
     parts: list[str] = []
-    for word in map(shlex.quote, shlex.split(follow_up.command)):
+    for word in map(shlex.quote, shlex.split(printable(follow_up.command))):
         is_value = parts and re.fullmatch(r"--[\w-]+", parts[-1]) and not word.startswith("--")
         if is_value and len(f"    {parts[-1]} {word}") <= _COMMAND_WIDTH:
             parts[-1] += f" {word}"
@@ -23,7 +23,7 @@ def follow_up_text(follow_up: FollowUp) -> str:
         if len(lines[-1]) + len(part) >= _COMMAND_WIDTH:
             lines.append("   ")
         lines[-1] += f" {part}"
-    text = f"{follow_up.advice}:\n" + " \\\n".join(map(_in_pieces, lines))
+    text = f"{printable(follow_up.advice)}:\n" + " \\\n".join(map(_in_pieces, lines))
     return WithCommand(text, follow_up.advice, follow_up.command)
 
 

@@ -21,7 +21,8 @@ def draw(sections: Sequence[Section]) -> str:
         for table in section.tables:
             blocks.append(f"> {_block(table.caption)}" if table.caption else "")
             rule = ["---", *["---" if table.caption else "---:"] * (len(table.header) - 1)]
-            rows = [map(_escaped, table.header), rule, *(map(_escaped, row) for row in table.rows)]
+            cells = (map(_escaped, row) for row in table.cells())
+            rows = [map(_escaped, table.header), rule, *cells]
             blocks.append("\n".join(f"| {' | '.join(row)} |" for row in rows))
         blocks.append("\n".join(f"- {_block(note)}" for note in section.notes))
     return "\n\n".join(filter(None, blocks)) + "\n"
@@ -29,7 +30,7 @@ def draw(sections: Sequence[Section]) -> str:
 
 def _block(text: str) -> str:
     if isinstance(text, WithCommand):
-        command = printable(text.command).replace("\n", " ")
+        command = printable(text.command)
         ticks = "`" + max(re.findall("`+", command), default="")
         return f"{_block(text.advice)}: {ticks} {command} {ticks}"
     return _OPENING.sub(r"\g<0>\\", _escaped(text).strip())

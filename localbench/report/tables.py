@@ -1,12 +1,10 @@
 """Results as tables of text, before they are drawn for a terminal or as Markdown."""
 
-import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Self
 
-# Control codes, marks that reorder or break the text around them, and halves of characters.
-_UNPRINTABLE = re.compile(r"[\x00-\x09\x0b-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff]")
+from localbench import wording
 
 
 @dataclass(frozen=True)
@@ -15,6 +13,10 @@ class Table:
     rows: Sequence[Sequence[str]]
     # A table with a caption holds texts side by side, and not figures.
     caption: str | None = None
+
+    def cells(self) -> list[list[str]]:
+        """Only texts side by side keep their line breaks."""
+        return [[wording.Lines(x) if self.caption else x for x in row] for row in self.rows]
 
 
 @dataclass(frozen=True)
@@ -26,7 +28,7 @@ class Section:
     lead: Sequence[str] = ()
 
 
-class WithCommand(str):
+class WithCommand(wording.Lines):
     """Advice and a command, laid out for a terminal. Markdown shows the command as code."""
 
     advice: str
@@ -48,5 +50,7 @@ def of_rows(rows: Sequence[Mapping[str, str]]) -> Table:
 
 
 def printable(text: str) -> str:
-    """Remove control codes, since names and messages come from files and servers."""
-    return _UNPRINTABLE.sub(" ", text)
+    """Names and messages come from files and servers. Only `wording.Lines` may break a line."""
+    if isinstance(text, wording.Lines):
+        return "\n".join(wording.UNPRINTABLE.sub(" ", line) for line in text.split("\n"))
+    return wording.escaped(text)

@@ -48,6 +48,6 @@ def _drawn(table: Table) -> RichTable:
             overflow="fold",
             ratio=1 if table.caption else None,
         )
-    for row in table.rows:
+    for row in table.cells():
         drawn.add_row(*(Text(printable(cell)) for cell in row))
     return drawn

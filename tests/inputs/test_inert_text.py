@@ -9,7 +9,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from markdown_it import MarkdownIt
 from support.fastchat import answers, judgment
-from support.server import error
+from support.server import completion, error
 
 from localbench.commands.fastchat import answer_file, judgment_file
 from localbench.fastchat.writing import file_stem
@@ -61,6 +61,27 @@ def test_the_answers_that_broke_cannot_drive_the_terminal(cli, suite_file, serve
     assert_inert(cli("compare", *models, "--suite", suite, "--judge=none", "--verbose", status=3))
 
 
+def test_no_name_forges_a_line_of_any_commands_output(cli, import_as, suite_file, server):
+    name = "a\nFORGED\u202e"
+    server.model = lambda call: completion(f"{len(call.model)} days", model=f"{call.model}")
+    questions = [{"id": name + x, "turns": [x], "category": name + x} for x in "12"]
+    suite = ("--suite", suite_file(*questions, name=f"{name}.jsonl"))
+    judged = (*suite, "--judge", server.spec(f"judge{name}"))
+    pair = (server.spec("b"), server.spec(name), *judged)
+    results = [
+        import_as(name, category=name),
+        cli("run", *pair, "--dry-run"),
+        cli("run", *pair),
+        cli("compare", *pair, "--verbose", status=4),
+        cli("compare", *pair, "--format=markdown", status=4),
+        *(cli("show", f"--format={x}") for x in ("table", "markdown", "csv")),
+        cli("run", server.spec("b"), "--suite", f"./{name}", status=2),
+    ]
+    for result in results:
+        assert "a\\nFORGED\\u202e" in result.output.replace("\\\\", "\\")
+        assert not re.search(r"(?im)(^\W*|<br>)FORGED|\u202e", result.output)
+
+
 @pytest.mark.parametrize("name", ["=1+1", "\t@SUM(1)", "a;=1", "a\n+1", "-1\x1b[2J"])
 def test_no_cell_of_a_csv_is_a_formula(cli, import_as, name):
     import_as(name, category=name)
@@ -87,7 +108,7 @@ def test_any_text_stays_text_anywhere_in_markdown(text):
     for line in (x.children for x in tokens if x.children):
         assert {x.content for x in line if x.type != "text"} <= {"<br>", "<!-- -->"}
         shown = "".join(x.content for x in line if x.type == "text")
-        assert shown.strip() == text.replace("\n", "").strip()
+        assert shown.strip() in (text.replace("\n", x).strip() for x in ("", "\\n"))
 
 
 PARTS = [*"/\\.: a\0\n", "..", "C:", "NUL", "com1", "\u6a21" * 100, "\ud83d"]

@@ -24,6 +24,7 @@ from localbench.report.html.leaderboard import Grid, Leaderboard
 from localbench.report.summary import Record, Summary
 from localbench.report.tables import Section, of_columns, printable
 from localbench.store.records import AuditOutcome, Participant
+from localbench.wording import Lines
 
 _NAMES = {"compare": "Comparison", "quants": "Quantization", "pick": "Recommendation"}
 _NOT_SHOWN = ("template", "description", "disk_size", "bits_per_weight", "fallback_share")
@@ -125,7 +126,7 @@ def _environment() -> Environment:
 
     def shown(value: object) -> object:
         is_text = isinstance(value, str) and not isinstance(value, Markup)
-        return printable(hide(str(value))) if is_text else value
+        return printable(Lines(hide(str(value)))) if is_text else value
 
     environment = Environment(
         autoescape=True,
