@@ -47,3 +47,5 @@ models:
   # hosted-judge:
   #   model: openai:google/gemma-4-31b-it@https://openrouter.ai/api/v1
   #   api_key_env: OPENROUTER_API_KEY
+  #   input_price: 0.15    # dollars for a million tokens; take yours from the service
+  #   output_price: 0.40

@@ -35,7 +35,7 @@ def run(**values: Any) -> None:
       localbench run ./checkpoint --suite fresh --judge none
       localbench run ./checkpoint --suite long --context 16384
       localbench run ./model-Q4_K_M.gguf --judge ollama:qwen3:14b
-      localbench run ./checkpoint --suite mt-bench --judge openai:gpt-4-0613
+      localbench run ./checkpoint --suite mt-bench --judge openai:gpt-6-sol
     """
     from localbench.cli import output
     from localbench.commands import run as command
