@@ -35,6 +35,9 @@ def read_error(body: str) -> ErrorBody:
     body = body[: limits.ERROR_BYTES]
     error = _error_object(body)
     parts = list(_parts(error))
+    if "choices" in error:
+        # The model's own words must not be read as the server's.
+        return ErrorBody("a field is missing, or has an impossible value")
     message = _message(error) or re.sub(r"</?[a-zA-Z!][^<>]*>", " ", body).strip() or "no message"
     codes = {x for part in parts for name in _CODE_FIELDS if isinstance(x := part.get(name), str)}
     if any("flagged_input" in part for part in parts):

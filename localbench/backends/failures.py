@@ -98,6 +98,7 @@ _NO_CREDIT = _words(
 _BAD_KEY = _words(r"(invalid|incorrect)[_ ]api[_ ]key|api key (is )?(not valid|invalid)")
 _NO_MODEL = _words(r"model_not_found|not a valid model|invalid model|unknown model(?! arch)")
 _RETIRED = _words(r"deprecated|retired|decommissioned|shut down|no longer (available|supported)")
+_MODEL_RETIRED = _words(r"\bmodel \S+ has been (deprecated|retired|decommissioned)")
 # A server may also refuse our field `repetition_context_size` by name.
 _TOO_LONG = _words(
     r"(?<!repetition_)context[_ ](length|size|window|limit)|(prompt|input) is too long"
@@ -233,6 +234,7 @@ def _cause(status: int, error: ErrorBody) -> Cause:
         (Cause.LOOPED, _LOOPED in message),
         (Cause.NO_TOOLS, _NO_TOOLS.search(message)),
         (Cause.RETIRED, status == 410 or (status == 404 and _RETIRED.search(message))),
+        (Cause.RETIRED, _MODEL_RETIRED.search(message)),
         (Cause.NO_MODEL, status in (404, 405) or "modelnotfound" in error.codes),
         (Cause.NO_MODEL, _NO_MODEL.search(message)),
         (Cause.CACHE_FULL, status == 500 and _CACHE_FULL in message),

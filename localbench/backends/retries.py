@@ -58,4 +58,7 @@ async def with_retries(
             tried = wording.count(attempts, "attempt")
             raise failure.fatal or type(failure)(f"{failure}, after {tried}")
         backoff = FIRST_PAUSE * 2 ** (attempts - 1) * random.uniform(1, 1.5)
+        if isinstance(failure, RateLimitError) and not failure.pause:
+            # Limits are usually for a minute, which four such pauses outlast.
+            backoff *= 8
         await asyncio.sleep(min(max(backoff, failure.pause), LONGEST_PAUSE))

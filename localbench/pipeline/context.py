@@ -69,9 +69,13 @@ class Context(ExitStack):
         return super().__exit__(*details)
 
     def emit(self, event: Event) -> None:
+        """Each distinct warning is said once."""
         if isinstance(event, Charge):
             self.spending.add(event)
-        else:
+        elif not (isinstance(event, Notice) and event.warning):
+            self._emit(event)
+        elif event.text not in self._warned:
+            self._warned.add(event.text)
             self._emit(event)
 
     @cached_property
@@ -96,10 +100,7 @@ class Context(ExitStack):
         self.emit(Notice(text))
 
     def warn(self, text: str) -> None:
-        """Each distinct text is said once."""
-        if text not in self._warned:
-            self._warned.add(text)
-            self.emit(Notice(text, warning=True))
+        self.emit(Notice(text, warning=True))
 
     @property
     def errors(self) -> list[LocalbenchError]:

@@ -41,6 +41,7 @@ def test_a_limit_that_passes_is_waited_for_as_long_as_the_service_asks(response,
 
 CAUSES = {
     Cause.SERVER_FAULT: [
+        completion("Check your credit balance.", usage={"prompt_tokens": "many"}),
         anthropic(529, "overloaded_error", "Overloaded"),
         gemini(503, "UNAVAILABLE", "The model is overloaded."),
         Response({"choices": [{"error": {"code": 502, "message": "Provider disconnected"}}]}),
@@ -88,6 +89,7 @@ CAUSES = {
     Cause.RETIRED: [
         openai(404, "The model `gpt-4-0314` has been deprecated", "model_not_found"),
         openai(400, "The model is no longer supported.", "model_decommissioned"),
+        error(400, "The model `old` has been decommissioned."),
         azure(410, "ModelDeprecated", "Gone"),
         gemini(404, "NOT_FOUND", "This model is no longer available."),
     ],
@@ -127,6 +129,13 @@ def test_a_run_waits_out_a_limit_and_finishes(server, run, pauses, limit):
     result = run("--limit", 1)
     assert (result.model["score"], pauses.count(20)) == (7, 2)
     assert result.stderr.count("is rate-limited") == 1
+
+
+def test_a_limit_that_names_no_delay_is_tried_for_a_minute(server, run, pauses, monkeypatch):
+    monkeypatch.setattr(retries, "FIRST_PAUSE", 0.5)
+    server.judge = lambda call: error(429, "Slow down")
+    run(status=1)
+    assert 60 <= sum(pauses) <= 90
 
 
 def test_a_rate_limit_uses_up_no_attempt_while_other_requests_get_through():

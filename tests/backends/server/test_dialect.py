@@ -79,7 +79,7 @@ def test_a_judge_that_takes_no_temperature_gets_top_k_1_and_a_warning(judged):
     result = judged(lambda body: "temperature" in body, ONLY_DEFAULT)
     assert result.changes == {"temperature left out", "top_k 0 sent as 1"}
     assert result.sent["top_k"] == 1
-    assert "refuses temperature 0" in result.stderr
+    assert result.stderr.count("refuses temperature 0") == 1
 
 
 def test_a_model_that_must_reason_reasons_as_little_as_it_can(judged):

@@ -69,7 +69,9 @@ def test_outsize_replies_fail_their_turns_within_1_gb_and_lose_nothing(server, s
 
     server.model = lambda call: REPLIES[call.prompt][0]() if call.prompt in REPLIES else "Hello."
     model = run()
-    assert (model["answered"], model["failed"]) == (len(REPLIES) + 1, len(REPLIES))
+    assert (model["answered"], model["failed"]) == (len(REPLIES) + 1, len(REPLIES)), list(
+        model["failures"]
+    )
     for name, (_, reason) in REPLIES.items():
         assert any(reason in text for text in model["failures"]), name
     server.calls.clear()
