@@ -36,7 +36,7 @@ class TextReader(ABC):
         """Like `read`, under another batching."""
         answer, parts = list(wanted.tokens), []
         if not self.keeps_last_text:
-            # Such an engine batches whatever arrives together, so the text gets a neighbour.
+            # Steps would be too slow. The text is shorter than before, and vLLM batches the two.
             first = wanted.part(0, 1)
             both = self.read(prompt, answer[:1], first), self.read(prompt, answer, wanted)
             return (await asyncio.gather(*both))[1]

@@ -98,7 +98,9 @@ class DivergenceMeter:
 
     def floor(self) -> MeasuredDivergence | None:
         """The base's divergence from itself. None if it has not been measured."""
-        return self._summary({x.turn: key for key, x in self._floor_keys().items()}, unread=0)
+        found = self._summary({x.turn: key for key, x in self._floor_keys().items()}, unread=0)
+        # Identical logits mean that the engine had no other way to batch, which shows nothing.
+        return found if found and found.figures.kl else None
 
     def result(self, model: Model) -> MeasuredDivergence | None:
         if not self._gives_logprobs(self._base, model) or self._is_incomparable(model):

@@ -12,7 +12,9 @@ from scipy.stats import spearmanr
 from support.models import SMOL, Running, ask, identify, load, running
 from support.server import Server, completion, error, token
 
+from localbench.analysis.divergence import turn_divergence
 from localbench.backends import registry
+from localbench.backends.excerpts import Excerpt
 from localbench.backends.protocol import Message, Request, Sampling
 from localbench.errors import TooLongError
 from localbench.grading.judge import Judge
@@ -214,3 +216,17 @@ def test_llama_cpp_reads_a_conversation_as_the_same_tokens_as_transformers(on_hf
     llama_cpp = registry.find_engine("gguf").create(on_gguf.session.model, print)
     expected = list(map(on_hf.backend.prompt_tokens, requests))
     assert list(map(llama_cpp.prompt_tokens, requests)) == expected
+
+
+@pytest.mark.parametrize("model", ["gguf", VLLM], indirect=True)
+def test_an_excerpt_agrees_with_transformers_and_with_itself_in_other_batches(model, on_hf):
+    excerpt = Excerpt(
+        "Boats float because they push aside their own weight of water. " * 4, 40, 0, 6
+    )
+    expected = on_hf.run(on_hf.backend.excerpt_logprobs(excerpt, 64))
+    found = model.run(model.session.call("excerpt_logprobs", excerpt, expected))
+    own = model.run(model.session.call("excerpt_logprobs", excerpt, 64))
+    again = model.run(model.session.call("rebatched_logprobs", ask(), own))
+    assert (found.position, found.tokens, own.tokens) == (34, expected.tokens, expected.tokens)
+    assert turn_divergence(expected, found).kl < 1e-3
+    assert turn_divergence(own, again).kl < 1e-3
