@@ -125,6 +125,8 @@ _CACHE_FULL = "Context size has been exceeded"
 _LOOPED = "token repeat limit reached"
 # Further on, a message may quote the request, whose words say nothing about the failure.
 _TELLING_CHARACTERS = 600
+# Enough for a list of every refused field. Searching a megabyte would hold up other requests.
+_COMPLAINT_CHARACTERS = 10_000
 
 
 class RefusedFieldsError(RejectedError):
@@ -132,7 +134,7 @@ class RefusedFieldsError(RejectedError):
 
     def __init__(self, complaint: str) -> None:
         super().__init__(f"the server refused the request: {wording.one_line(complaint)}")
-        self.complaint = complaint
+        self.complaint = complaint[:_COMPLAINT_CHARACTERS]
 
 
 class ModelFailedError(RejectedError):

@@ -60,6 +60,8 @@ def test_outsize_replies_fail_their_turns_within_1_gb_and_lose_nothing(server, s
     def run():
         process = spawn(
             *("run", server.spec("m"), "--judge=none", "--json", "--set=retries=0"),
+            # On a busy machine, reading one could make another's connection time out.
+            "--parallel=1",
             *("--suite", suite_file("First", *chain(*((x, f"After {x}") for x in REPLIES)))),
             preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_DATA, (10**9, 10**9)),
         )
