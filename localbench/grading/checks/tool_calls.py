@@ -63,7 +63,8 @@ def tool_failure(
     """
     check = question.check(turn)
     assert check
-    if reply.unparsed_call == "unknown-form" and not parser_works:
+    # A call that runs into the limit is unfinished in any form.
+    if reply.unparsed_call == "unknown-form" and not (parser_works or reply.cut_off):
         return "unknown_form", "looks like a call, in a form that localbench cannot read"
     expected = [(x["name"], x["arguments"]) for x in json.loads(check.calls or "[]")]
     if expected:
