@@ -18,7 +18,6 @@ from localbench.report.tables import Section, of_columns
 # A smaller share is normal: most models give a few broken answers.
 _BROKEN_WORTH_A_WARNING = 0.25
 _NAMED = 4
-_MORE = "--verbose shows every figure, and the setup."
 
 
 @dataclass(frozen=True)
@@ -75,7 +74,8 @@ def of_quants(
     overview, notes = tables.overview(ladder), [*record.warnings, *_notes(ladder, usage)]
     title = f"{ladder.name}, against {ladder.base.name}"
     short = [overview, *tables.by_kind_and_position(ladder, in_full=False), *answers]
-    brief = evidence.conclusion_first([Section(title, short, [*notes, f"{title}. {_MORE}"], lead)])
+    more = f"--verbose shows every figure on {ladder.name}, and the setup."
+    brief = evidence.conclusion_first([Section(title, short, [*notes, more], lead)])
     full = [overview, *tables.by_kind_and_position(ladder, in_full=True), *tables.details(ladder)]
     full += [*answers, *symptoms, *tool_calls.tables(runs), *tables.by_category(ladder)]
     section = Section(title, full, [*notes, *_setup(ladder)], lead)

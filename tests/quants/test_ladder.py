@@ -106,6 +106,7 @@ def test_the_next_larger_build_takes_over_from_one_that_the_judge_rules_out(
     assert (found["recommended"], found["recommended_build"]["score"]["pairs"]) == ("Q8_0", 32)
 
 
+@pytest.mark.slow
 def test_a_coarser_cache_diverges_more_and_needs_less_memory(cli, folder):
     asked = ("quants", folder, "--levels", "Q8_0", *QUICK, "--kv", "q8_0,q4_0", "--tolerance", 99)
     found = cli(*asked, "--json", "--report", "pairs.html").json
@@ -133,6 +134,7 @@ def test_bad_options_are_refused_before_any_work(cli, folder, given, error):
     assert not Path("localbench-results").exists()
 
 
+@pytest.mark.slow
 def test_repositories_share_a_table_and_other_models_are_refused(cli, folder, noisy, smol_gguf):
     Path("theirs").mkdir()
     shutil.copy(built(f"{noisy}:Q2_K"), "theirs/model-UD-Q4_K_XL.gguf")
@@ -151,6 +153,7 @@ def test_repositories_share_a_table_and_other_models_are_refused(cli, folder, no
     assert ours["unbeaten"]
 
 
+@pytest.mark.slow
 def test_a_users_text_is_read_and_nothing_is_answered(cli, folder):
     Path("notes.txt").write_text(" ".join(f"Note {n} says {n * n}." for n in range(300)))
     asked = ("quants", folder, "--levels", "Q8_0", "--text", "notes.txt", "--context", 64)
