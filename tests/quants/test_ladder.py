@@ -1,6 +1,5 @@
 """`quants` on real builds of a small model."""
 
-import itertools
 import json
 import re
 import shutil
@@ -98,12 +97,26 @@ def test_the_next_larger_build_takes_over_from_one_that_the_judge_rules_out(
     cli, folder, many, server
 ):
     asked = ("quants", folder, *many, "--tolerance", 99, "--judge", server.spec("judge"))
-    # The base's answers are graded first, and then those of the smallest build.
-    server.judge = lambda _: "Rating: [[1]]" if 32 < next(calls) <= 64 else "Rating: [[9]]"
-    calls = itertools.count()
-    found = cli(*asked, "--parallel", 1, "--json").json
+    server.judge = lambda _: "Rating: [[9]]"
+    cli(*asked, "--levels", "Q8_0")
+    server.judge = lambda _: "Rating: [[1]]"
+    found = cli(*asked, "--json").json
     assert by_level(found)["Q4_K_M"]["verdict"] == "worse"
     assert (found["recommended"], found["recommended_build"]["score"]["pairs"]) == ("Q8_0", 32)
+
+
+@pytest.mark.slow
+def test_by_default_every_kind_is_read_up_to_the_context_and_chat_and_code_are_graded(
+    cli, folder, server
+):
+    asked = ("--levels", "Q8_0", *SHORT[2:], "--tolerance", 99, "--judge", server.spec("judge"))
+    found = cli("quants", folder, *asked, "--json").json
+    best = found["recommended_build"]
+    kinds = best["divergence"]["by_kind"]
+    assert list(kinds) == ["chat", "code", "tools", "languages", "long"]
+    assert "at up to 2,04" in found["reason"]
+    assert best["score"]["questions"] == kinds["chat"]["questions"] + kinds["code"]["questions"]
+    assert (best["symptoms"]["questions"], found["judge_trust"]) == (8, "unaudited")
 
 
 @pytest.mark.slow
