@@ -113,7 +113,8 @@ def test_by_default_every_kind_is_read_up_to_the_context_and_chat_and_code_are_g
     found = cli("quants", folder, *asked, "--json").json
     best = found["recommended_build"]
     kinds = best["divergence"]["by_kind"]
-    assert list(kinds) == ["chat", "code", "tools", "languages", "long"]
+    assert list(kinds) == ["chat", "code", "languages", "long"]
+    assert "Not measured: tool calls" in found["reason"]
     assert "at up to 2,04" in found["reason"]
     assert best["score"]["questions"] == kinds["chat"]["questions"] + kinds["code"]["questions"]
     assert (best["symptoms"]["questions"], found["judge_trust"]) == (8, "unaudited")
