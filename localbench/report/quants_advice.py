@@ -88,7 +88,10 @@ def _exceptions(ladder: QuantsRun) -> Iterator[str]:
     best = ladder.advice.recommended
     if not (best and (exceptions := ladder.exceptions(best))):
         return
-    figures = [f"{kl(x.kl, x.interval)} on {part_name(name)}" for name, x in exceptions.items()]
+    figures = [
+        f"{kl(x.kl, x.interval)}{'' if x.interval else ' (one conversation)'} on {part_name(name)}"
+        for name, x in exceptions.items()
+    ]
     larger = [x for x in ladder.builds if x.fits and ladder.size(x) > ladder.size(best)]
     safer = [x for x in larger if x.within_tolerance and not ladder.exceptions(x)]
     remedy = ""
