@@ -55,8 +55,17 @@ def answer(
                 if meter:
                     await meter.measure_or_warn(session)
 
+    async def read(model: Model, copies: int) -> None:
+        if meter and not (model.pinned or model.name in context.failed):
+            async with open_session(model, context.emit, copies) as session:
+                await meter.measure_or_warn(session)
+
     for wave in _schedule(context, job, base_alone=bool(meter)):
         run_wave(wave, work)
+    # Servers answered before a local base had scored its answers.
+    if meter and job.models[0].local:
+        for wave in waves(job.models[1:]):
+            run_wave(wave, read)
 
 
 def _schedule(context: Context, job: Job, *, base_alone: bool) -> list[Wave]:
