@@ -108,7 +108,7 @@ def test_each_kind_of_fault_is_told_apart():
     assert fault([A1], ("a", '{"n": 1')) == fault([A1], ("a", "[1]")) == "could_not_be_parsed"
     assert fault([A1], text="<call>", unparsed_call="malformed") == "could_not_be_parsed"
     assert fault([A1], text="<call>", unparsed_call="unknown-form") == "unknown_form"
-    endless = fault([A1], text="<call>", unparsed_call="unknown-form", finish_reason="length")
+    endless = fault([A1], text="<call>", unparsed_call="unknown-form", cut_off=True)
     assert endless == "could_not_be_parsed"
     assert fault([A1], B1) == fault([A1], ("invented", 1)) == "wrong_tool"
     assert fault([A1], A2) == fault([A1, A2], A1, A1) == fault([A1], ("a", "")) == "wrong_arguments"
