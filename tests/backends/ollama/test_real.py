@@ -104,7 +104,7 @@ def test_two_models_are_compared_and_judged_directly(ollama, judge, cli):
     result = cli("compare", "ollama:smol", "ollama:tuned", *flags, "--set=probe=false", status=4)
     [candidate] = result.json["candidates"]
     assert (candidate["verdict"], candidate["divergence"]) == ("inconclusive", None)
-    assert [x["score"] for x in result.models] == [pytest.approx(7.75, abs=0.05)] * 2
+    assert candidate["score"]["candidate"] == pytest.approx(7.75, abs=0.05)
 
 
 def test_the_default_of_one_slot_is_found(ollama):

@@ -80,7 +80,6 @@ def test_the_divergence_of_a_served_model_is_near_that_of_the_same_model_loaded_
     flags = ("--suite", suite_file(QUESTION), "--max-tokens=12", "--judge=none", "--json")
     result = cli("compare", *models, *flags, "--set=temperature=0", status=4)
     remote, local = (x["divergence"] for x in result.json["candidates"])
-    print(remote, local)
     assert (remote["exact"], remote["same_prompts"]) == (False, True)
     assert remote["tokens"] == local["tokens"] > 10
     assert remote["kl"] == pytest.approx(local["kl"], rel=0.4)
@@ -94,7 +93,6 @@ def test_a_served_base_scores_tokens_that_split_a_character(served, smol_gguf):
         found = turn_divergence(
             base, local.run(local.session.token_logprobs(request, answer, base))
         )
-    print(found)
     assert found.same_prompt
     assert found.kl / found.tokens < 0.02
 
