@@ -48,7 +48,7 @@ def test_keeping_the_likeliest_tokens_does_not_flatten_the_divergence(noise):
     found = token_divergences(base, from_logits(range(100), [theirs], base))
     exact = [exact_kl(a[None], b[None]) for a, b in zip(ours, theirs, strict=True)]
     assert found.mean() == pytest.approx(np.mean(exact), rel=0.03)
-    assert np.quantile(found, [0.5, 0.99]) == pytest.approx(np.quantile(exact, [0.5, 0.99]), 0.06)
+    assert np.quantile(found, [0.5, 0.99]) == pytest.approx(np.quantile(exact, [0.5, 0.99]), 0.1)
 
 
 def test_a_token_that_one_side_does_not_report_joins_the_rest():

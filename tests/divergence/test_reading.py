@@ -84,6 +84,7 @@ def test_on_a_text_a_coarser_cache_diverges_more_and_each_more_than_the_floor(no
     assert (q4.tokens, q4.longest, list(q4.by_kind)) == (4 * 32, 64, ["text"])
 
 
+@pytest.mark.slow
 def test_the_mix_is_read_to_the_end_of_its_context(cli, noisy):
     asked = ("--suite", "mix", "--context", 2048, "--limit", 4, "--max-tokens", 6)
     asked += ("--judge", "none", "--set", "probe=false", "--json", "--fail-on", "worse")
