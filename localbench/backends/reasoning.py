@@ -50,7 +50,10 @@ _AROUND_ANSWER = (
 # An answer in plain text, inside an element. The element's end is missing if it was cut off.
 _IN_ELEMENT = re.compile(r"<(response|answer)>\s*+(?!<)((?:(?!</\1>).)*+)(?:</\1>)?", re.DOTALL)
 # A tag as the subject of a sentence: "<think> is a tag", "<think> and </think> are tags".
-_SUBJECT = r" (?:[a-z](?!.*{0})|(?:and|or|\.\.\.) {0} )"
+# Any other word may be the start of reasoning that was cut off.
+_SUBJECT = (
+    r" (?:(?:is|marks|opens|starts|means|tags?|tokens?|blocks?)\b(?!.*{0})|(?:and|or|\.\.\.) {0} )"
+)
 # A reply with more blocks of reasoning than this is in a loop, and gives no answer.
 _MOST_BLOCKS = 64
 
