@@ -63,7 +63,8 @@ def of_quants(
         warnings=list(_warnings(ladder)),
         errors=list(map(str, errors)),
     )
-    answers, symptoms = [], []
+    answers: list[Table] = []
+    symptoms: list[Table] = []
     if candidates := [x.compared for x in ladder.build_runs if x.compared]:
         names = {f"Against {runs[0].name}": list(compared)}
         verdicts = {"Verdict": [str(x.verdict) for x in candidates]}

@@ -44,8 +44,8 @@ def overview(ladder: QuantsRun) -> Table:
             "Tokens/s": costs.speed(build.tokens_per_second) if build.tokens_per_second else "-",
             "Read": f"{x.questions:,}" if x else "-",
             "Mean KL": _kl(x.kl, x) if x else "-",
-            "Median": _kl(x and x.median),
-            "99%": _kl(x and x.p99),
+            "Median": _kl(x.median if x else None),
+            "99%": _kl(x.p99 if x else None),
         }
 
     return of_rows([row(x) for x in (ladder.base, *ladder.builds) if not x.error])
@@ -74,10 +74,11 @@ def by_kind_and_position(ladder: QuantsRun, *, in_full: bool) -> Iterator[Table]
     measured = {x.name: x.divergence for x in shown if x.divergence}
     tables: dict[str, Parts] = {"kind": lambda x: x.by_kind, "position": lambda x: x.by_position}
     for subject, parts in tables.items():
-        names = list(max(map(parts, measured.values()), key=len, default={}))
+        each = [list(parts(x)) for x in measured.values()]
+        names = max(each, key=lambda x: len(x), default=[])
         if len(names) > 1:
             rows = [
-                [build, *(_kl((found := parts(x).get(name)) and found.kl) for name in names)]
+                [build, *(_kl(parts(x)[n].kl) if n in parts(x) else "-" for n in names)]
                 for build, x in measured.items()
             ]
             headings = [x if subject == "position" else part_name(x).capitalize() for x in names]

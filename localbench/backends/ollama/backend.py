@@ -152,7 +152,8 @@ class OllamaBackend:
         return None
 
     async def _prompt(self, request: Request, more: Sequence[Mapping[str, str]]) -> str:
-        body = self._body(request.messages, self._context, num_predict=1) | self._think(request)
+        body = self._body(request.messages, self._context, num_predict=1)
+        body |= self._think(request)
         body |= {"messages": [*body["messages"], *more], "_debug_render_only": True}
         with suppress(TurnError):
             shown = await self._client.call("chat", body)

@@ -60,7 +60,9 @@ def discover(address: Address, options: Options) -> Published | None:
     with suppress(*_MALFORMED):
         listed = _get(address, f"{address.base_url}/models")["data"]
         name = address.served_name
-        own = next((x for x in listed if name in (x["id"], *(x.get("aliases") or ()))), {})
+        own: dict[str, Any] = next(
+            (x for x in listed if name in (x["id"], *(x.get("aliases") or ()))), {}
+        )
         match (own or listed[0])["owned_by"]:
             case "llamacpp":
                 return _llama_server(address)
