@@ -16,7 +16,7 @@ from localbench.analysis.standing import leaders
 from localbench.errors import LocalbenchError
 from localbench.records import BestCheckpoint, Candidate, Change, Comparison, FollowUp, Signal
 from localbench.report import comparison_details as details
-from localbench.report import long_context, tool_calls
+from localbench.report import long_context, tool_calls, trust
 from localbench.report.comparison_details import LABELS, amount
 from localbench.report.figures import kl
 from localbench.report.follow_up import follow_up_text
@@ -240,7 +240,7 @@ def _verdict(
     """Where the evidence is invalid, the title itself gives the cause and the remedy."""
     title = f"{found.name} against {record.base}: {found.verdict}"
     advice = [follow_up_text(found.follow_up)] if found.follow_up else []
-    caveats = list(_caveats(record, found))
+    caveats = [*_caveats(record, found), *trust.sampling_note([compared.base, compared.candidate])]
     if is_invalid(found):
         # Figures from invalid evidence would only seem to contradict the title.
         title += f" on {record.suite}. {' '.join(reasons.cause(found))}"

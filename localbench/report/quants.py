@@ -148,6 +148,7 @@ def _notes(ladder: QuantsRun, usage: Usage) -> Iterator[str]:
     )
     if (graded := ladder.graded_author) and (judge := graded.evaluation.judge):
         yield from trust.judge_notes(judge, graded.audit, [])
+        yield from trust.sampling_note([graded])
         if author and len(graded.turns) < len(author.turns):
             yield "The judge grades chat and code. Checks decide the other kinds."
     if best and usage.saved:

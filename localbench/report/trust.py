@@ -39,6 +39,15 @@ def notes_on(runs: Sequence[ModelRun]) -> Iterator[str]:
     """On the judge that the runs share, if they have one."""
     if judge := runs[0].evaluation.judge:
         yield from judge_notes(judge, runs[0].audit, [run.evaluation.model for run in runs])
+        yield from sampling_note(runs)
+
+
+def sampling_note(runs: Sequence[ModelRun]) -> Iterator[str]:
+    """The warning at the time of grading is not repeated for grades that are stored."""
+    judge = runs[0].evaluation.judge
+    changes = {x for run in runs for x in run.figures.adaptations.get("judge", ())}
+    if judge and "temperature left out" in changes:
+        yield f"The judge, {judge.name}, refused the temperature, so its grades may vary by chance."
 
 
 def judge_notes(

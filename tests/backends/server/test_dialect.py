@@ -82,6 +82,16 @@ def test_a_judge_that_takes_no_temperature_gets_top_k_1_and_a_warning(judged):
     assert result.stderr.count("refuses temperature 0") == 1
 
 
+def test_stored_grades_still_say_that_the_judge_took_no_temperature(server, cli, suite_file):
+    server.judge = lambda call: ONLY_DEFAULT if "temperature" in call.body else "Rating: [[7]]"
+    server.model = lambda call: f"I am {call.body['model']}."
+    models = (server.spec("model"), server.spec("model-2"))
+    flags = ("--judge", server.spec("judge"), "--suite", suite_file("Hi"))
+    cli("run", *models, *flags)
+    for result in (cli("show"), cli("compare", *models, *flags, status=4)):
+        assert "refused the temperature" in " ".join(result.stdout.split())
+
+
 def test_a_model_that_must_reason_reasons_as_little_as_it_can(judged):
     refusal = openai(400, "Supported values are: 'low' and 'high'.", param="reasoning_effort")
     result = judged(
