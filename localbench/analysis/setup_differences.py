@@ -59,6 +59,7 @@ def _in_the_replies(base: ModelRun, candidate: ModelRun) -> Iterator[str]:
     if abs(shares[0] - shares[1]) >= _THINKING_GAP:
         yield f"thinking (before {shares[0]:.0%} and {shares[1]:.0%} of the answers)"
     ours, theirs = (set(x.figures.adaptations["model"]) for x in (base, candidate))
-    # A loop is the model's own fault, and must not be explained away.
-    if only_one := sorted(x for x in ours ^ theirs if "stopped for repeating" not in x):
+    # These are the model's own faults, and must not be explained away.
+    faults = ("stopped for repeating", "could not parse")
+    if only_one := sorted(x for x in ours ^ theirs if not any(y in x for y in faults)):
         yield f"adaptations ({'; '.join(only_one)})"

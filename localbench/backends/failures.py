@@ -72,7 +72,7 @@ _CODES = {
     # OpenAI, Azure and OpenRouter.
     Cause.FLAGGED: "contentfilter contentpolicyviolation responsibleaipolicyviolation flagged",
     # Groq.
-    Cause.BAD_CALL: "toolusefailed",
+    Cause.BAD_CALL: "toolusefailed outputparsefailed",
     # OpenAI and Anthropic.
     Cause.NO_CREDIT: "insufficientquota billinghardlimitreached billingerror "
     "enforcedspendlimitreached",
@@ -200,9 +200,9 @@ def classify(
     if has_tools and (text := wire.unparsed_text(error.message)) is not None:
         return Failure(Cause.BAD_CALL, status, error.message, text=text)
     cause = _named_cause(error) or _cause_of_limit(status, error, pause) or _cause(status, error)
-    if cause is Cause.BAD_CALL and not has_tools:
-        cause = Cause.REJECTED
-    return Failure(cause, status, error.message, pause, error.generated)
+    # Where Groq found no call, the text that it quotes may be the model's reasoning.
+    is_call = has_tools and "outputparsefailed" not in error.codes
+    return Failure(cause, status, error.message, pause, error.generated if is_call else "")
 
 
 def _named_cause(error: ErrorBody) -> Cause | None:
@@ -211,14 +211,14 @@ def _named_cause(error: ErrorBody) -> Cause | None:
 
 def _cause_of_limit(status: int, error: ErrorBody, pause: float) -> Cause | None:
     """Services word a limit that passes like an empty account, but then say how long to wait."""
+    # This one request has more tokens than are allowed in a minute. Groq says so with 413.
+    if status in (413, 429) and error.message.startswith("Request too large for"):
+        return Cause.REJECTED
     if status not in (402, 429):
         return None
     # Gemini asks for a wait of seconds even when the quota is the day's.
     if pause > LONGEST_PAUSE or any("perday" in code for code in error.codes):
         return Cause.QUOTA_USED
-    # OpenAI: this one request has more tokens than are allowed in a minute.
-    if error.message.startswith("Request too large"):
-        return Cause.REJECTED
     passes = pause or any("perminute" in code for code in error.codes)
     if not passes and (status == 402 or _NO_CREDIT.search(error.message)):
         return Cause.NO_CREDIT

@@ -36,7 +36,7 @@ class ServedReasoning:
         is_unmarked = not reply.reasoning and reply.text == content.strip()
         if not (is_unmarked and reply.cut_off):
             self._evidence[only_closed(content)] += 1
-        elif reply.text and await self._is_inside_reasoning(reply, request):
+        elif reply.text and await self._is_inside_reasoning(request):
             reply = replace(reply, text="", reasoning=reply.text)
         self.has_answered_after_reasoning |= bool(reply.reasoning and reply.text)
         if request.reasoning_budget is None:
@@ -46,9 +46,9 @@ class ServedReasoning:
         departures = _departures(reply, request, is_cut=bool(pieces))
         return replace(reply, adaptations=(*reply.adaptations, *departures))
 
-    async def _is_inside_reasoning(self, reply: Reply, request: Request) -> bool:
+    async def _is_inside_reasoning(self, request: Request) -> bool:
         async with self._finding_out:
-            if not self._evidence and (reply.completion_tokens or 0) >= request.max_tokens:
+            if not self._evidence:
                 self._evidence[await self._template_opens(request)] += 1
         return self._evidence[True] > self._evidence[False]
 

@@ -173,9 +173,10 @@ def _stop_if_reasoning_used_every_token(model: Model, transcripts: Sequence[Tran
     replies = [transcript.answers[0].reply for transcript in first if transcript.answers]
     empty = sum(reply.cut_off and is_empty(reply) for reply in replies)
     if 2 * empty > len(first):
+        off = "" if model.options.thinking is False else " turn it off with --set thinking=false,"
         raise LocalbenchError(
             f"Stopped, because {empty} of the first {len(first)} answers of {model.name} ran out "
             "of tokens before saying anything, as happens when a model thinks first. Give its "
-            "reasoning a budget of its own with --set reasoning_budget=4096, turn it off with "
-            "--set thinking=false, or raise --max-tokens."
+            f"reasoning a budget of its own with --set reasoning_budget=4096,{off} or raise "
+            "--max-tokens."
         )

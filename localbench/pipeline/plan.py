@@ -115,7 +115,7 @@ class Plan:
 
     def _judge_lines(self) -> Iterator[str]:
         if judge := self.judge:
-            trial = ", and 1 trial call" if self.checks_judge and not judge.local else ""
+            trial = ". A trial call comes first" if self.checks_judge and not judge.local else ""
             yield f"Judge {judge.describe('grade', f', {self.judge_mode}')}{trial}."
         if self.audit_calls:
             yield f"  {self.audit_calls} of those calls audit it, once. --no-audit leaves them out."

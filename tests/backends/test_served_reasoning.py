@@ -129,10 +129,11 @@ def test_reasoning_within_its_budget_is_asked_for_once(mock, on_ollama):
     assert (mock.continued, replayed(mock.chats), mock.chats[0]["think"]) == ([], ["40"], "low")
 
 
+@pytest.mark.parametrize("written", [1024, 300, None])
 def test_a_trivial_question_shows_that_a_servers_cut_off_replies_are_reasoning(
-    server, run, suite_file
+    server, run, suite_file, written
 ):
-    cut_off = completion("secret", "length", usage={"completion_tokens": 1024})
+    cut_off = completion("secret", "length", usage={"completion_tokens": written})
     server.model = lambda call: "Hm.</think>OK" if call.prompt == "Say OK." else cut_off
     result = run("--suite", suite_file("a", "b", "c"), status=1)
     assert "ran out of tokens before saying anything" in said(result)
@@ -165,6 +166,21 @@ def test_a_servers_reasoning_is_counted_however_it_comes(server, run, suite_file
     server.model = lambda call: reply
     assert run("--suite", suite_file(TWO_TURNS)).model["reasoned"] == {"model": 2, "judge": 0}
     assert replayed([x.body for x in server.calls_to("model")]) == ["4"]
+
+
+def test_a_first_reply_with_no_answer_after_its_reasoning_is_graded(server, run, suite_file):
+    server.model = lambda call: completion(
+        None if call.prompt == "silent" else "OK", reasoning_content="Hm."
+    )
+    model = run("--suite", suite_file("silent")).model
+    assert (model["only_reasoned"], model["scored"]) == ({"ended": 1}, 1)
+
+
+def test_an_effort_that_ollama_refuses_stops_the_run_and_names_the_option(mock, server, on_ollama):
+    refusal = Response({"error": 'invalid think value: "xhigh" (must be "high" or "low")'}, 400)
+    server.handler = lambda call: refusal if "xhigh" in str(call.body) else mock(call)
+    result = on_ollama("--set=reasoning_effort=xhigh", status=2)
+    assert "Change or remove reasoning_effort." in said(result)
 
 
 def test_the_results_say_why_no_answer_followed_the_reasoning(server, run, cli, suite_file):

@@ -120,7 +120,7 @@ def test_a_model_that_never_stops_is_found_in_the_first_conversations(screen, tu
     assert "never ends its turn" in shown.opening
     assert "EOS" in shown.opening
     assert "forgotten has not been measured" in shown.text
-    assert sum(call.model == "new" for call in server.calls) == 12
+    assert sum(x.model == "new" and x.prompt != "Say OK." for x in server.calls) == 12
 
 
 def test_failing_on_the_target_is_no_pass(cli, tuned):

@@ -14,7 +14,11 @@ UNPARSED = "unparsed_call"
 _PARSER_FAILED = re.compile(
     r"error parsing tool call: raw='(.*)', err=|failed to parse input at pos \d+: (.*)"
     r"|output that does not match the expected|failed to parse tool call arguments"
-    r"|tool call parsing failed|XML syntax error",
+    r"|tool call parsing failed|XML syntax error|invalid tool call arguments"
+    # Each of Ollama's parsers has words of its own, or passes on those of Go's JSON reader.
+    r"|^(?:failed to parse (?:JSON|XML|Laguna|function call)|invalid character '"
+    r"|unexpected end of JSON input|empty (?:\w+ )?(?:function|tool call) name|tool '.*' not found"
+    r"|incomplete GLM tool call|mismatched arg_key|(?:undeclared |parse )?Glimmer )",
     re.DOTALL | re.IGNORECASE,
 )
 

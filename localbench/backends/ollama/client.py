@@ -103,6 +103,9 @@ class Client:
         if failure.cause is Cause.NO_TOOLS:
             return ToolsUnsupportedError(catalog.NO_TOOLS)
         refused = f"Ollama refused {self._model.name}"
+        if "think value" in failure.message:
+            reason = wording.one_line(failure.message)
+            return InputError(f"{refused}: {reason}. Change or remove reasoning_effort.")
         if "does not support" in failure.message:
             reason = wording.one_line(failure.message)
             return InputError(f"{refused}: {reason}. {_REMEDIES[Cause.NO_MODEL]}")

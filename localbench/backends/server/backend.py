@@ -43,7 +43,8 @@ class ServerBackend:
         self._first_reply: asyncio.Event | None = None
         self._prompt_counts: dict[int, int] = {}  # by the hash of the tools and messages
         self._reasoning = ServedReasoning(self._template_opens)
-        self._reads_tools = self._warned_of_sampling = False
+        self._reads_tools = self._warned_of_sampling = self._tried_parser = False
+        self._trying_parser = asyncio.Lock()
 
     async def check(self, labels: Sequence[str]) -> None:
         address, named = self._address, self._model.options.api_key_env
@@ -63,8 +64,8 @@ class ServerBackend:
 
     async def generate(self, request: Request) -> Reply:
         completion, reply = await self._ask(request, {})
-        # Once the parser has been seen to work, such a reply is the model's own failure.
-        if completion.has_only_reasoning and not self._reasoning.has_answered_after_reasoning:
+        # If the parser works, such a reply is the model's own failure.
+        if completion.has_only_reasoning and not await self._parser_works(request):
             raise RejectedError(
                 "the server returned the whole reply as reasoning, with no answer, though no limit "
                 "was reached; check that its reasoning parser fits the model (--reasoning-parser "
@@ -93,10 +94,21 @@ class ServerBackend:
         """The reasoning for a trivial question is short enough to show its end."""
         if self._address.is_openai:
             return False
-        trivial = replace(request, messages=(Message("user", "Say OK."),), tools=())
         with suppress(TurnError):
-            return only_closed((await self._ask(trivial, {}))[0].content)
+            return only_closed((await self._ask(_trivial(request), {}))[0].content)
         return False
+
+    async def _parser_works(self, request: Request) -> bool:
+        """A run that retries only such turns would otherwise never see the parser work."""
+        seen = self._reasoning
+        async with self._trying_parser:
+            if not (seen.has_answered_after_reasoning or self._tried_parser):
+                self._tried_parser = True
+                with suppress(TurnError):
+                    _, reply = await self._ask(_trivial(request), {})
+                    if reply.reasoning and reply.text.strip():
+                        seen.has_answered_after_reasoning = True
+        return seen.has_answered_after_reasoning
 
     async def label_probabilities(self, request: Request, labels: Sequence[str]) -> Reply:
         try:
@@ -224,6 +236,10 @@ class ServerBackend:
         except TurnError:
             return False
         return (reply.prompt_tokens or 0) <= read
+
+
+def _trivial(request: Request) -> Request:
+    return replace(request, messages=(Message("user", "Say OK."),), tools=())
 
 
 def _words(messages: Sequence[Message]) -> int:

@@ -16,6 +16,12 @@ from localbench.errors import FlaggedError, NoProbabilitiesError
 LOGPROB_FIELDS = {"logprobs": True, "top_logprobs": 20}
 # In place of a finish reason, for an answer that the server stopped for repeating itself.
 LOOPED = "looped"
+# Likewise, where there were no tools and the server could make no answer of what the model wrote.
+UNREADABLE = "unreadable"
+_MODEL_FAULTS = {
+    LOOPED: ("an answer that the server stopped for repeating one token",),
+    UNREADABLE: ("an answer that the server could not parse, graded as empty",),
+}
 # Finish reasons. Gemini's come alone or after "content_filter: ", and "refusal" is Anthropic's.
 _FILTERED = re.compile(
     r"content_filter|safety|prohibited|blocklist|recitation|spii|refusal|guardrail|sensitive"
@@ -182,9 +188,7 @@ class Completion(BaseModel):
             cached_tokens=usage.cached_tokens,
             reasoning_tokens=usage.reasoning_tokens,
             served_by=self.model,
-            adaptations=("an answer that the server stopped for repeating one token",)
-            if reason == LOOPED
-            else (),
+            adaptations=_MODEL_FAULTS.get(reason or "", ()),
             tool_calls=calls,
         )
 

@@ -21,7 +21,7 @@ from localbench.backends.retries import TransientError, with_retries
 from localbench.backends.server.address import Address
 from localbench.backends.server.client import Client
 from localbench.backends.server.remedies import remedies
-from localbench.backends.server.responses import LOOPED, Chunk, Completion, Usage
+from localbench.backends.server.responses import LOOPED, UNREADABLE, Chunk, Completion, Usage
 from localbench.errors import (
     LocalbenchError,
     RejectedError,
@@ -137,7 +137,8 @@ class Transport:
         failure = self._classify(raw, has_tools)
         if failure.cause not in (Cause.LOOPED, Cause.BAD_CALL):
             raise self._error(failure)
-        reason = LOOPED if failure.cause is Cause.LOOPED else wire.UNPARSED
+        unparsed = wire.UNPARSED if has_tools else UNREADABLE
+        reason = LOOPED if failure.cause is Cause.LOOPED else unparsed
         choice = {"message": {"content": failure.text}, "finish_reason": reason}
         return Completion.model_validate({"choices": [choice]})
 

@@ -123,9 +123,10 @@ def test_other_weights_under_the_same_name_are_another_model(mock, cli, pulled):
 def test_a_loop_that_ends_in_an_error_is_asked_once_and_graded_on_its_text(mock, cli):
     mock.chat = lambda body: stream(*pieces("It is", *[" very"] * 100), LOOPED)
     model = cli(*RUN).model
-    assert (model["answered"], model["cut_off"], len(mock.chats)) == (2, 2, 2)
-    assert mock.chats[0]["stream"]
-    assert mock.chats[1]["messages"][1]["content"] == "It is" + " very" * 100
+    chats = [x for x in mock.chats if not x.get("_debug_render_only")]
+    assert (model["answered"], model["cut_off"], len(chats)) == (2, 2, 2)
+    assert chats[0]["stream"]
+    assert chats[1]["messages"][1]["content"] == "It is" + " very" * 100
 
 
 def test_a_loop_whose_text_is_withheld_still_counts_against_the_model(mock, cli):

@@ -64,7 +64,10 @@ CAUSES = {
         anthropic(400, "invalid_request_error", "`temperature` is deprecated for this model."),
         error(500, "Jinja Exception: System role not supported"),
     ],
-    Cause.REJECTED: [openai(429, "Request too large on tokens per min: Limit 3, Requested 4.")],
+    Cause.REJECTED: [
+        openai(status, "Request too large for m on tokens per minute", "rate_limit_exceeded")
+        for status in (429, 413)
+    ],
     Cause.LOOPED: [Response({"error": "prediction aborted, token repeat limit reached"}, 500)],
     Cause.NO_CREDIT: [
         openai(429, QUOTA, "insufficient_quota", headers={"retry-after": "1"}),
@@ -76,7 +79,11 @@ CAUSES = {
             429, "rate_limit_error", "No", details={"error_code": "enforced_spend_limit_reached"}
         ),
     ],
-    Cause.QUOTA_USED: [gemini_quota("Day", "20s"), error(429, "Later", {"retry-after": "7200"})],
+    Cause.QUOTA_USED: [
+        gemini_quota("Day", "20s"),
+        error(429, "Later", {"retry-after": "7200"}),
+        azure(429, "429", "Token rate limit exceeded. Please retry after 86400 seconds."),
+    ],
     Cause.BAD_KEY: [
         anthropic(401, "authentication_error", "invalid x-api-key"),
         gemini(400, "INVALID_ARGUMENT", "Expired", ErrorInfo={"reason": "API_KEY_INVALID"}),
@@ -194,7 +201,7 @@ def test_a_judge_that_may_not_give_logprobs_explains(server, run):
 def test_an_answer_that_the_server_withheld_is_not_graded(server, run, suite_file, reply, reason):
     server.model = lambda call: reply
     result = run("--suite", suite_file("Hi"), status=1)
-    assert (result.model["answered"], len(server.calls_to("model"))) == (0, 1)
+    assert (result.model["answered"], [x.prompt for x in server.calls].count("Hi")) == (0, 1)
     assert [reason in text for text in result.model["failures"]] == [True]
     assert "ran out of tokens" not in result.output
 
@@ -211,6 +218,32 @@ def test_a_call_that_the_service_cannot_parse_is_the_models_failure():
     )
     failure = classified(broken, has_tools=True)
     assert (failure.cause, failure.text) == (Cause.BAD_CALL, "<f")
+
+
+@pytest.mark.parametrize("code", ["tool_use_failed", "output_parse_failed"])
+def test_output_that_the_service_cannot_parse_is_graded_as_empty(server, run, suite_file, code):
+    broken = error(400, "Parsing failed.", code=code, failed_generation="secret")
+    server.model = lambda call: broken if call.prompt == "bad" else "Hello."
+    model = run("--suite", suite_file("bad", "Hi", "Bye")).model
+    assert (model["scored"], model["cut_off"], len(server.calls_to("model"))) == (3, 0, 3)
+    assert ["could not parse" in x for x in model["adaptations"]["model"]] == [True]
+    assert "secret" not in str(server.calls)
+
+
+@pytest.mark.parametrize(
+    "message",
+    [
+        'llama-server returned invalid tool call arguments for "f": unexpected end of JSON input',
+        "failed to parse JSON: invalid character '}' after object key",
+        "invalid character 'x' looking for beginning of value",
+        "empty function name",
+        "tool 'made_up' not found",
+        "incomplete GLM tool call: empty argument name",
+        'undeclared Glimmer function "made_up"',
+    ],
+)
+def test_a_call_that_one_of_ollamas_parsers_rejects_is_the_models_failure(message):
+    assert classified(Response({"error": message}, 500), has_tools=True).cause is Cause.BAD_CALL
 
 
 @pytest.mark.parametrize(
