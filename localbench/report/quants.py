@@ -13,7 +13,7 @@ from localbench.report.comparison_details import change_columns
 from localbench.report.layout import describe_run
 from localbench.report.quants_advice import conclusion
 from localbench.report.summary import Summary
-from localbench.report.tables import Section, of_columns
+from localbench.report.tables import Section, Table, of_columns
 
 # A smaller share is normal: most models give a few broken answers.
 _BROKEN_WORTH_A_WARNING = 0.25
