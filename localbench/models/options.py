@@ -109,6 +109,16 @@ class Options(BaseModel):
         return self.model_dump(mode="json", include=set(names), exclude_defaults=True)
 
 
+def template_argument(options: Options) -> tuple[str, bool] | None:
+    """The `chat_template` option as a word of a command, and whether that names a file."""
+    if not (given := options.chat_template):
+        return None
+    if "{{" not in given and "{%" not in given:
+        return str(Path(given).expanduser().absolute()), True
+    # A printed command is one line, which would change a template of several.
+    return (given, False) if given.isprintable() else ("FILE-WITH-YOUR-TEMPLATE", True)
+
+
 def anchor(text: str, folder: Path) -> str:
     """`text` as an absolute path if it is a path relative to `folder`, and otherwise unchanged."""
     if "\n" in text or "{" in text or "://" in text:

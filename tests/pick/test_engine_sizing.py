@@ -7,6 +7,7 @@ import pytest
 from localbench.backends import capabilities
 from localbench.models.checkpoint import Checkpoint
 from localbench.models.model import Model, Spec
+from localbench.models.options import Options
 from localbench.sizing.shapes import ModelShape
 
 SHAPE = ModelShape(1000, 0, tied=True, width=8, feed_forward=8, layers=[], context=64)
@@ -15,8 +16,9 @@ ADAPTER = Checkpoint("./lora", "b", Path("lora"), {"adapter_model.safetensors": 
 GGUF = Checkpoint("./m-Q8_0.gguf", "c", Path(), {"m-Q8_0.gguf": 1100})
 
 
-def model(engine, *checkpoints):
-    return Model(Spec("m", engine, "m"), {"dtype": "bfloat16"}, "", True, 1, checkpoints)
+def model(engine, *checkpoints, **options):
+    spec = Spec("m", engine, "m", options=Options(**options))
+    return Model(spec, {"dtype": "bfloat16"}, "", True, 1, checkpoints)
 
 
 @pytest.mark.parametrize(
@@ -48,3 +50,22 @@ def test_the_size_on_disk_is_the_size_of_the_weights_only_for_gguf(
 )
 def test_each_engine_gives_its_own_serve_command(served, command):
     assert capabilities.serve_command(served, 64) == command
+
+
+@pytest.mark.parametrize(
+    ("engine", "options", "ending"),
+    [
+        ("gguf", {"chat_template": "/t.jinja"}, "--jinja --chat-template-file /t.jinja"),
+        ("gguf", {"chat_template": "{{ x }}"}, "--jinja --chat-template '{{ x }}'"),
+        ("gguf", {"chat_template": "{{ x }}\n"}, "--chat-template-file FILE-WITH-YOUR-TEMPLATE"),
+        ("vllm", {"chat_template": "/t.jinja"}, "--chat-template /t.jinja"),
+        (
+            "gguf",
+            {"engine_args": {"flash_attn": False, "rope_scaling_type": 2, "rope_freq_scale": 0.25}},
+            "-fa off --rope-scaling yarn --rope-freq-scale 0.25",
+        ),
+    ],
+)
+def test_the_serve_command_has_the_options_that_change_the_answers(engine, options, ending):
+    served = model(engine, GGUF if engine == "gguf" else BASE, **options)
+    assert capabilities.serve_command(served, 64).endswith(ending)

@@ -2,7 +2,7 @@
 
 import json
 import shlex
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from pathlib import Path
 
@@ -10,10 +10,17 @@ from localbench.backends.gguf import arguments
 from localbench.backends.gguf.building import BuiltFile
 from localbench.models import gguf_files, gguf_header
 from localbench.models.model import Model
+from localbench.models.options import Options, template_argument
 from localbench.sizing import memory, shapes
 from localbench.sizing.memory import MemoryEstimate
 from localbench.sizing.placement import Placement, Room, place
 from localbench.sizing.shapes import ModelShape
+
+# llama-server's words for the numbers that `engine_args` takes. Other numbers mean its default.
+_NAMED_VALUES: dict[str, tuple[str, dict[object, str]]] = {
+    "flash_attn": ("-fa", {0: "off", 1: "on"}),
+    "rope_scaling_type": ("--rope-scaling", {0: "none", 1: "linear", 2: "yarn"}),
+}
 
 
 def built_file(model: Model) -> Path | None:
@@ -74,7 +81,7 @@ def placement_flags(found: Placement) -> list[str]:
 
 
 def serve_command(model: Model, context: int, placement: Placement | None = None) -> str:
-    """With the placement, cache types and thinking switch that the estimate and scores assume."""
+    """With the placement, and every option of the engine that the estimate and scores assume."""
     options = model.options
     words = ["llama-server", *_model_flags(model), "-c", str(context), "-np", "1"]
     if options.device == "cpu":
@@ -83,13 +90,30 @@ def serve_command(model: Model, context: int, placement: Placement | None = None
         if options.gpus:
             placement = replace(placement, split=_by_number(placement.split, options.gpus))
         words += placement_flags(placement)
+    return shlex.join([*words, *_output_flags(options), *_template_flags(options)])
+
+
+def _output_flags(options: Options) -> Iterator[str]:
+    given = arguments.of(options)
     for part in "kv":
-        if cache_type := arguments.of(options).get(f"type_{part}"):
-            words += [f"-ct{part}", str(cache_type)]
+        if cache_type := given.get(f"type_{part}"):
+            yield from (f"-ct{part}", str(cache_type))
+    for name, (flag, values) in _NAMED_VALUES.items():
+        if value := values.get(given.get(name)):
+            yield from (flag, value)
+    for name in ("rope_freq_base", "rope_freq_scale", "yarn_orig_ctx"):
+        if given.get(name):
+            yield from (f"--{name.replace('_', '-')}", str(given[name]))
+
+
+def _template_flags(options: Options) -> list[str]:
+    words = []
+    if found := template_argument(options):
+        template, is_file = found
+        words += ["--chat-template-file" if is_file else "--chat-template", template]
     if options.thinking is not None:
-        switch = json.dumps({"enable_thinking": options.thinking})
-        words += ["--jinja", "--chat-template-kwargs", switch]
-    return shlex.join(words)
+        words += ["--chat-template-kwargs", json.dumps({"enable_thinking": options.thinking})]
+    return ["--jinja", *words] if words else []
 
 
 def _by_number(split: Sequence[int], gpus: Sequence[int]) -> tuple[int, ...]:

@@ -7,6 +7,7 @@ from dataclasses import replace
 from localbench.backends.vllm.adapters import merged_folder
 from localbench.backends.vllm.options import arguments
 from localbench.models.model import Model
+from localbench.models.options import template_argument
 from localbench.sizing import memory, shapes
 from localbench.sizing.memory import MemoryEstimate
 from localbench.sizing.shapes import ModelShape
@@ -49,6 +50,8 @@ def serve_command(model: Model, context: int) -> str:
     words = ["vllm", "serve", source, "--max-model-len", str(context)]
     if (cache_type := _cache_type(model)) != "auto":
         words += ["--kv-cache-dtype", cache_type]
+    if template := template_argument(model.options):
+        words += ["--chat-template", template[0]]
     for adapter in adapters:
         words += ["--enable-lora", "--lora-modules", f"tuned={adapter.folder}"]
     return shlex.join(words)
