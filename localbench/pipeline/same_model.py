@@ -35,7 +35,10 @@ def require_same_shape(model: Model, base: ModelShape) -> None:
         sizes["a vocabulary of {:,}"] = (words[0], words[1])
     for phrase, (own, theirs) in sizes.items():
         if own != theirs:
-            raise _another(f"it has {phrase.format(own)}, and the base {phrase.format(theirs)}")
+            raise InputError(
+                f"It is a build of another model: it has {phrase.format(own)}, and the base "
+                f"{phrase.format(theirs)}. Leave it out, or use `localbench compare`."
+            )
 
 
 def require_same_weights(model: Model, base: Model) -> None:
@@ -46,7 +49,12 @@ def require_same_weights(model: Model, base: Model) -> None:
         return
     own, theirs = (np.frombuffer(_final_norm(x), "<f4") for x in (model, base))
     if len(own) == len(theirs) and not np.allclose(own, theirs, rtol=_ROUNDING, atol=1e-6):
-        raise _another("weights that quantizing leaves alone are not the base's")
+        raise InputError(
+            "It is a build of another model: weights that quantizing leaves alone are not the "
+            "base's. It may be a fine-tune, or trained further for quantization (QAT), and then "
+            "divergence is no measure of damage. Compare their answers with `localbench compare "
+            "BASE BUILD`, or give `quants` the checkpoint that it was made from."
+        )
 
 
 def gguf_paths(model: Model) -> list[Path]:
@@ -73,9 +81,3 @@ def _norm_in(path: Path, _fingerprint: str) -> bytes:
     if len(data) < 4 * tensor.elements:
         raise gguf_header.cut_off(path.name)
     return data
-
-
-def _another(difference: str) -> InputError:
-    return InputError(
-        f"It is a build of another model: {difference}. Leave it out, or use `localbench compare`."
-    )

@@ -142,7 +142,11 @@ def _notes(ladder: QuantsRun, usage: Usage) -> Iterator[str]:
     if rough := [x.name for x in ladder.builds if x.divergence and not x.divergence.exact]:
         yield f"For {', '.join(rough)}, the KL is from vLLM's likeliest tokens, and may be low."
     if lacking := [x.name for x in ladder.builds if not (x.divergence or x.error)]:
-        yield f"No divergence for {', '.join(lacking)}: only checks and grades can speak for it."
+        unasked = "" if any(x.verdict for x in ladder.builds) else ", and this run has none"
+        yield (
+            f"No divergence for {', '.join(lacking)}: only checks and grades can speak for it"
+            f"{unasked}."
+        )
     yield from costs.disturbed(
         {x.record.name: x.cost for x in (ladder.base_run, *ladder.build_runs)}
     )

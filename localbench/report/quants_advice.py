@@ -3,11 +3,11 @@
 from collections.abc import Iterator
 
 from localbench import wording
-from localbench.analysis.divergence import most_divergent_categories
+from localbench.analysis.divergence import FEWEST_IN_A_CATEGORY, most_divergent_categories
 from localbench.analysis.quantization import QuantsRun, lost_categories
 from localbench.analysis.tolerance import ENOUGH_QUESTIONS, is_beyond, is_closer
 from localbench.analysis.validity import more_questions
-from localbench.records import Build
+from localbench.records import Build, DivergenceFigures
 from localbench.report import evidence
 from localbench.report.comparison_details import LABELS
 from localbench.report.figures import kl
@@ -32,6 +32,7 @@ def conclusion(ladder: QuantsRun) -> Iterator[str]:
         return
     yield _decision(ladder)
     yield from _exceptions(ladder)
+    yield from _earlier_estimate(ladder)
     yield from _floor(ladder)
     yield from _least_loss(ladder)
     yield from _damage(ladder)
@@ -66,8 +67,9 @@ def _decision(ladder: QuantsRun) -> str:
     if nearest and nearest.divergence:
         return (
             f"No build that fits {_room(ladder)} is shown to be {within}. The nearest is "
-            f"{nearest.name}, at KL {kl(nearest.divergence.kl, None)}. A smaller model may serve "
-            "better."
+            f"{nearest.name}, at KL {kl(nearest.divergence.kl, None)}."
+            + " A smaller model may serve better."
+            * is_beyond(nearest.divergence, ladder.tolerance)
         )
     if any(x.fits and (x.divergence or x.verdict) for x in ladder.builds):
         return f"No build that fits {_room(ladder)} is shown to be {within}."
@@ -88,10 +90,14 @@ def _exceptions(ladder: QuantsRun) -> Iterator[str]:
     best = ladder.advice.recommended
     if not (best and (exceptions := ladder.exceptions(best))):
         return
-    figures = [
-        f"{kl(x.kl, x.interval)}{'' if x.interval else ' (one conversation)'} on {part_name(name)}"
-        for name, x in exceptions.items()
-    ]
+
+    def figure(x: DivergenceFigures) -> str:
+        if x.questions >= FEWEST_IN_A_CATEGORY:
+            return kl(x.kl, x.interval)
+        unit = "conversation" if ladder.author else "window"
+        return f"{kl(x.kl, None)} (only {wording.count(x.questions, unit)})"
+
+    figures = [f"{figure(x)} on {part_name(name)}" for name, x in exceptions.items()]
     larger = [x for x in ladder.builds if x.fits and ladder.size(x) > ladder.size(best)]
     safer = [x for x in larger if x.within_tolerance and not ladder.exceptions(x)]
     remedy = ""
@@ -99,6 +105,17 @@ def _exceptions(ladder: QuantsRun) -> Iterator[str]:
         short = ", on a short reading" * ladder.run_of(other).is_short
         remedy = f" {other.name} has no such exception{short}."
     yield f"Its KL is {wording.listed(figures)}.{remedy}"
+
+
+def _earlier_estimate(ladder: QuantsRun) -> Iterator[str]:
+    """The first release, which stored no percentiles, left out the unlikely tokens' divergence."""
+    measured = {x.name: x.divergence for x in ladder.builds if x.divergence}
+    if old := [name for name, x in measured.items() if x.median is None]:
+        rivals = " and the other builds" * (len(old) < len(measured))
+        yield (
+            f"The KL of {wording.listed(old)} was stored by version 0.1.0, whose estimate is up to "
+            f"18% lower, so it looks too good against the tolerance{rivals}. --rerun measures anew."
+        )
 
 
 def _floor(ladder: QuantsRun) -> Iterator[str]:
@@ -172,8 +189,17 @@ def _undecided(ladder: QuantsRun) -> Iterator[str]:
         x.name + (f" (its KL could be {kl(x.kl_bound, None)})" if x.kl_bound else "")
         for x in undecided
     ]
-    more = more_questions(ladder.author) if ladder.author else "a longer text"
-    yield f"This run cannot decide on {wording.some(names, _NAMED)}. {more.capitalize()} may."
+    remedy = f" {more.capitalize()} may." if (more := _more_evidence(ladder)) else ""
+    yield f"This run cannot decide on {wording.some(names, _NAMED)}.{remedy}"
+
+
+def _more_evidence(ladder: QuantsRun) -> str | None:
+    if ladder.author:
+        return more_questions(ladder.author)
+    if ladder.questions < len(set(ladder.suite.original.values())):
+        return "a higher --limit"
+    # A text gives no more windows than make a full reading.
+    return "a longer text" if ladder.provisional else None
 
 
 def _limits(ladder: QuantsRun) -> Iterator[str]:

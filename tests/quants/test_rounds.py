@@ -12,6 +12,7 @@ from localbench.analysis.divergence import summarize
 from localbench.analysis.quantization import BuildRun
 from localbench.analysis.tolerance import read_in_rounds, round_sizes
 from localbench.records import Build
+from localbench.report.html.charts import of_ladder
 from localbench.report.quants import Usage, of_quants
 from localbench.store.records import TurnDivergence, TurnId
 from localbench.suite_names import KINDS, MIX
@@ -147,3 +148,42 @@ def test_the_pair_that_loses_least_is_found_on_the_conversations_that_all_have_r
     assert found.least_loss == "Q4 + q8_0 cache"
     assert (found.recommended, found.json["recommended_build"]["kv"]) == ("Q4", "q8_0")
     assert "Q4 + q8_0 cache loses least" in found.reason
+
+
+def test_a_row_with_the_first_releases_lower_estimate_is_pointed_out():
+    fresh = measured(0.045)
+    old = summarize({k: replace(x, each="") for k, x in fresh.turns.items()}, SUITE, 0)
+    reason = conclude(build("Q8", 8, fresh), build("Q4", 4, old)).record.reason
+    assert "The KL of Q4 was stored by version 0.1.0" in reason
+    assert "the tolerance and the other builds. --rerun" in reason
+    assert "0.1.0" not in conclude(build("Q8", 8, fresh)).record.reason
+
+
+@pytest.mark.parametrize(("kl", "is_advised"), [(0.048, False), (0.2, True)])
+def test_a_smaller_model_is_advised_only_if_the_nearest_build_is_clearly_beyond(kl, is_advised):
+    reason = conclude(build("Q4", 4, measured(kl)), memory=5).record.reason
+    assert "The nearest is Q4" in reason
+    assert ("A smaller model" in reason) == is_advised
+
+
+def test_an_exception_on_a_few_conversations_gives_their_number_and_no_interval():
+    q4 = build("Q4", 4, measured(0.03, 10))
+    reason = conclude(replace(q4, is_short=False), questions=10).record.reason
+    assert "(only 2 conversations) on code" in reason
+
+
+@pytest.mark.parametrize(
+    ("read", "windows", "ending"),
+    [(16, 80, " A higher --limit may."), (16, 16, " A longer text may."), (80, 80, "")],
+)
+def test_an_undecided_text_gets_only_a_remedy_that_adds_windows(read, windows, ending):
+    q4 = replace(build("Q4", 4, measured(0.05, read)), is_short=False)
+    ladder = ladder_of(build("F16", 16), [q4], AUTHOR, suite=suite_of(windows), questions=read)
+    lead = of_quants(replace(ladder, author=None), [], Usage()).sections[0].lead
+    assert next(x for x in lead if "cannot decide" in x).endswith(f").{ending}")
+
+
+@pytest.mark.parametrize(("floor", "is_drawn"), [(0.002, True), (1e-7, False)])
+def test_a_floor_far_below_the_builds_does_not_stretch_the_chart(floor, is_drawn):
+    [chart] = of_ladder(conclude(build("Q4", 4, measured(0.01)), floor=measured(floor)).record)
+    assert (">floor<" in chart.svg, "floor" in chart.caption) == (is_drawn, not is_drawn)

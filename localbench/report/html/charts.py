@@ -20,6 +20,7 @@ AXES: dict[Signal, str] = {"judge": "Judge's score, 1 to 10", "checks": "Checks 
 
 _TONES: dict[str | None, Tone] = {"better": "good", "no-worse": "good", "worse": "bad"}
 _MOST_PAIRS, _MOST_NAMES = 20, 8
+_FLOOR_IN_SIGHT = 30
 _INTERVALS = "Bars are 95% intervals."
 _BOUNDS = "Bars are the confidence bounds that decide the verdict."
 
@@ -205,7 +206,12 @@ def of_ladder(ladder: records.Ladder) -> Iterator[Chart]:
     if points:
         size_axis = f"Memory at {ladder.context:,} tokens, GB" if has_caches else "Size, GB"
         rules = [Rule(ladder.tolerance, "tolerance")]
-        rules += [Rule(ladder.floor.kl, "floor")] if ladder.floor and ladder.floor.kl else []
+        caption = f"From {ladder.base.name}; lower is closer. {_INTERVALS}"
+        # A floor far below every build would squeeze them all into the top of the chart.
+        if ladder.floor and ladder.floor.kl * _FLOOR_IN_SIGHT >= min(x.y.value for x in points):
+            rules.append(Rule(ladder.floor.kl, "floor"))
+        elif ladder.floor:
+            caption += " The floor is far below the chart."
         # Too many names would cover each other, and the table has them all.
         if len(points) > _MOST_NAMES:
             points = [replace(x, label="") if x.y.tone == "muted" else x for x in points]
@@ -218,7 +224,6 @@ def of_ladder(ladder: records.Ladder) -> Iterator[Chart]:
             joined=not beaten,
             logarithmic="y",
         )
-        caption = f"From {ladder.base.name}; lower is closer. {_INTERVALS}"
         others: list[tuple[Tone | int, str]] = [
             ("accent", "No other beats it"),
             ("muted", "A build as small is closer"),
