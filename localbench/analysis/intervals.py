@@ -37,6 +37,8 @@ def clustered_mean(clusters: Sequence[Sequence[float]], lowest: float, highest: 
         return mean, None
     error = math.sqrt(_variance_of_sum([(math.fsum(x), len(x)) for x in clusters], mean)) / size
     if error < 1e-9:
+        if math.isinf(highest - lowest):
+            return mean, None
         # Where all n clusters agree, a share of up to 1 - 0.025 ** (1 / n) could still differ (the
         # Clopper-Pearson bound for no events). The interval puts it at either end of the scale.
         unseen = 1 - _TAIL ** (1 / len(clusters))

@@ -69,7 +69,8 @@ def _graded_answer(run: ModelRun, turn: Turn) -> GradedAnswer:
     judgment = wording.one_line(turn.judgment.reply.text, 4000) if turn.judgment else None
     return GradedAnswer(
         answer=shown(turn.answer.reply) if turn.answer else None,
-        score=turn.score,
+        score=None if run.has_rewards else turn.score,
+        reward=turn.score if run.has_rewards else None,
         judgment=judgment or None,
         check=found.check,
         check_failure=found.reason,

@@ -43,7 +43,7 @@ def cause(found: Candidate) -> Iterator[str]:
         if not found.export:
             yield "If they should differ, check that the candidate is the model that you mean."
     elif found.verdict in PASSING:
-        subjects = wording.listed([_SUBJECTS[signal] for signal in found.decided_by])
+        subjects = wording.listed([_subject(x, changes[x]) for x in found.decided_by])
         higher = "higher by more than chance"
         ruled_out = "a loss as large as the margin is ruled out"
         yield f"Decided by {subjects}: {higher if found.verdict == 'better' else ruled_out}."
@@ -84,6 +84,11 @@ def reservations(found: Candidate, *, advises_rounds: bool) -> Iterator[str]:
         )
 
 
+def _subject(signal: Signal, change: Change | None) -> str:
+    is_reward = signal == "judge" and change and change.scale
+    return "the judge's reward" if is_reward else _SUBJECTS[signal]
+
+
 def _capitalized(text: str) -> str:
     return text[0].upper() + text[1:]
 
@@ -94,7 +99,7 @@ def _fall(signal: Signal, base: float, candidate: float) -> str:
 
 
 def _loss(signal: Signal, change: Change) -> str:
-    text = f"{_SUBJECTS[signal]}, {_fall(signal, change.base, change.candidate)}"
+    text = f"{_subject(signal, change)}, {_fall(signal, change.base, change.candidate)}"
     if not change.counts:
         return text
     before, after = change.counts["base"], change.counts["candidate"]
@@ -108,7 +113,7 @@ def _lost_categories(found: Candidate) -> Iterator[str]:
     if lost := [block for block in lost if block.signal == lost[0].signal]:
         lost.sort(key=lambda block: block.candidate - block.base)
         parts = [f"{x.category} ({_fall(x.signal, x.base, x.candidate)})" for x in lost]
-        subject = _capitalized(_SUBJECTS[lost[0].signal])
+        subject = _capitalized(_subject(lost[0].signal, found.score))
         if found.verdict == "worse" and found.decided_by == [lost[0].signal]:
             subject = "It"
         yield f"{subject} fell by more than the margin in {wording.some(parts, _CATEGORIES_NAMED)}."
@@ -118,7 +123,7 @@ def _lost_categories(found: Candidate) -> Iterator[str]:
 
 def _observed_loss(found: Candidate, block: Block) -> str:
     change = changes_of(found)[block.signal]
-    subject = _capitalized(_SUBJECTS[block.signal])
+    subject = _capitalized(_subject(block.signal, found.score))
     if block.signal == "judge" and found.length and (found.length.judge_bonus or 0) > 0:
         return f"{subject} fell by more than the margin, once {_bonus(found)} is taken off."
     if change.unpaired:
@@ -143,11 +148,11 @@ def _why_not(found: Candidate, change: Change) -> str:
 
 
 def _unproven(found: Candidate, signal: Signal, change: Change) -> str:
-    return f"{_capitalized(_SUBJECTS[signal])} is unproven: {_why_not(found, change)}."
+    return f"{_capitalized(_subject(signal, change))} is unproven: {_why_not(found, change)}."
 
 
 def _undecided(found: Candidate, signal: Signal, change: Change) -> str:
-    subject = _capitalized(_SUBJECTS[signal])
+    subject = _capitalized(_subject(signal, change))
     if change.interval[1] < 0 and not change.obstacle:
         return f"{subject} looks lower, but not by more than chance once every test is counted."
     return f"{subject} does not decide: {_why_not(found, change)}."

@@ -1,5 +1,6 @@
 """One model's answers and grades on one suite, and the figures that follow from them."""
 
+import math
 from collections import Counter
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
@@ -17,11 +18,14 @@ from localbench.analysis.reasoning import only_reasoned, reasoned
 from localbench.backends.cost import Cost
 from localbench.files import digest
 from localbench.grading.checks.tool_calls import shown
+from localbench.grading.criteria import unmet
 from localbench.grading.symptoms import SYMPTOMS
 from localbench.grading.verdicts import HIGHEST, LOWEST
+from localbench.judge_modes import CHECKLIST, REWARD
 from localbench.records import (
     BatchCost,
     ChatCost,
+    FailedCriterion,
     Length,
     LongContext,
     ModelCost,
@@ -56,6 +60,11 @@ class ModelRun:
     @property
     def _whole(self) -> "ModelRun":
         return self.narrowed_from or self
+
+    @property
+    def has_rewards(self) -> bool:
+        """Whether its turns' scores are a reward model's, which have no lowest or highest."""
+        return bool(self.evaluation.judge and self.evaluation.judge.mode == REWARD)
 
     def replies(self, role: Role) -> list[Stored]:
         found = (x.answer if role == "model" else x.judgment for x in self._whole.turns)
@@ -119,13 +128,12 @@ class ModelRun:
         return "r" + digest(self.suite.key, judge, self.judged_by, asked)[:11]
 
 
-def mean_score(turns: Sequence[Turn], suite: Suite) -> Score:
+def _mean_score(turns: Sequence[Turn], run: ModelRun) -> Score:
     scores = {turn.id: turn.score for turn in turns if turn.score is not None}
     if not enough(len(scores), len(turns)):
         return Score(None, None, len(scores), len(turns))
-    return Score(
-        *clustered_mean(by_question(scores, suite), LOWEST, HIGHEST), len(scores), len(turns)
-    )
+    ends = (-math.inf, math.inf) if run.has_rewards else (LOWEST, HIGHEST)
+    return Score(*clustered_mean(by_question(scores, run.suite), *ends), len(scores), len(turns))
 
 
 def on_equal_checks(runs: Sequence[ModelRun]) -> list[ModelRun]:
@@ -162,17 +170,18 @@ def _figures(run: ModelRun) -> ModelResult:
     roles: tuple[Role, ...] = ("model", "judge")
     turns = grouped((turn.id.turn, turn) for turn in run.turns)
     categories = grouped((suite.question(turn.id.question).category, turn) for turn in run.turns)
-    by_turn = {number: mean_score(turns[number], suite) for number in sorted(turns)}
-    by_category = {x: mean_score(categories[x], suite) for x in suite.categories if x in categories}
+    by_turn = {number: _mean_score(turns[number], run) for number in sorted(turns)}
+    by_category = {x: _mean_score(categories[x], run) for x in suite.categories if x in categories}
     answers = run.replies("model")
     departures = differences_from_published(evaluation, suite, run.turns) if suite.official else ()
     known = suite.official and (departures or not unknowns(evaluation))
-    return ModelResult(
+    result = ModelResult(
         name=run.name,
         suite=suite.name,
         judge=judge.name if judge else None,
         judge_mode=judge.mode if judge else None,
-        **vars(mean_score(run.turns, suite)),
+        **vars(_mean_score(run.turns, run)),
+        failed_criteria=_failed_criteria(run.turns) if judge and judge.mode == CHECKLIST else None,
         answered=run.answered,
         failed=run.failed,
         cut_off=sum(answer.reply.cut_off for answer in answers),
@@ -207,6 +216,37 @@ def _figures(run: ModelRun) -> ModelResult:
         adaptations={role: _adaptations(run.replies(role)) for role in roles},
         setups={role: list(map(_without_template, run.setups_of(role))) for role in roles},
     )
+    return _as_rewards(result) if run.has_rewards else result
+
+
+def _as_rewards(result: ModelResult) -> ModelResult:
+    """Leaves the fields for 1 to 10 empty, so that no reader takes a reward for such a score."""
+
+    def empty(part: Score) -> Score:
+        return replace(part, score=None, interval=None)
+
+    return replace(
+        result,
+        reward=result.score,
+        reward_interval=result.interval,
+        reward_by_turn=result.by_turn,
+        reward_by_category=result.by_category,
+        score=None,
+        interval=None,
+        turns=dict.fromkeys(result.turns),
+        categories=dict.fromkeys(result.categories),
+        by_turn={number: empty(part) for number, part in result.by_turn.items()},
+        by_category={name: empty(part) for name, part in result.by_category.items()},
+    )
+
+
+def _failed_criteria(turns: Sequence[Turn]) -> list[FailedCriterion]:
+    return [
+        FailedCriterion(turn.id.question, turn.id.sample, turn.id.turn, *failed)
+        for turn in turns
+        if turn.judgment and turn.score is not None
+        for failed in unmet(turn.judgment.reply.probabilities).items()
+    ]
 
 
 def _length(texts: Sequence[str]) -> Length:

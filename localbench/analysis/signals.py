@@ -1,7 +1,8 @@
 """The three signals of a comparison, their scales and margins, and their paired differences."""
 
-from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass
+import math
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from dataclasses import dataclass, replace
 from functools import cached_property
 from statistics import fmean
 from typing import TypeVar
@@ -11,6 +12,7 @@ from localbench.analysis.intervals import enough
 from localbench.analysis.paired import PairedSample
 from localbench.analysis.scores import ModelRun
 from localbench.grading.verdicts import HIGHEST, LOWEST
+from localbench.judge_modes import REWARD
 from localbench.records import Build, Candidate, Change, Difference, Obstacle, Signal, Verdict
 from localbench.store.records import TurnId
 from localbench.suites.suite import Suite
@@ -76,6 +78,8 @@ def changes_of(found: Candidate | Build) -> dict[Signal, Change]:
 def judge_scale(run: ModelRun, given: float | None) -> Scale:
     """A judge that squeezes its grades together gets a margin that is squeezed as much."""
     judge, audit = run.evaluation.judge, run.audit
+    if run.has_rewards:
+        return _reward_scale(run, given)
     if audit and audit.trust == "failed":
         return Scale(LOWEST, HIGHEST, REFERENCE_GAP, None, "failed audit")
     reach, margin = REFERENCE_GAP, None
@@ -85,6 +89,22 @@ def judge_scale(run: ModelRun, given: float | None) -> Scale:
         reach, margin = audit.gap, JUDGE_MARGIN * min(1, audit.gap / REFERENCE_GAP)
     margin = margin if given is None else given
     return Scale(LOWEST, HIGHEST, reach, margin, "no margin" if margin is None else None)
+
+
+def _reward_scale(run: ModelRun, given: float | None) -> Scale:
+    """Rewards have no unit, so the margin is the usual share of the audit's gap, however large."""
+    audit, known = run.audit, [x.score for x in run.turns if x.score is not None] or [0.0]
+    failed = bool(audit and audit.trust == "failed")
+    gap = audit.gap if audit and audit.gap and audit.gap > 0 and not failed else None
+    reach = gap or max(known) - min(known) or 1.0
+    margin = None if failed else given or (gap and gap * JUDGE_MARGIN / REFERENCE_GAP)
+    scale = Scale(min(known) - reach, math.inf, reach, margin)
+    return scale if margin else replace(scale, obstacle="failed audit" if failed else "no margin")
+
+
+def worst_value(scale: Scale, values: Iterable[float | None]) -> float:
+    """What a missing turn counts as. Rewards have no minimum, and any model's may be lower."""
+    return min([scale.lowest, *(value for value in values if value is not None)])
 
 
 def judge_counts(run: ModelRun) -> bool:
@@ -177,6 +197,7 @@ class PairedSignal:
             base=base,
             candidate=candidate,
             margin=self.scale.margin,
+            scale=REWARD if math.isinf(span) else None,
             unpaired=self.unpaired,
             by_category=breakdown(self.by_category),
             by_turn=breakdown({number: dict(by_turn[number]) for number in sorted(by_turn)}),
@@ -206,7 +227,8 @@ def pair_up(
     if not enough(len(known), len(ours)):
         at_worst = None
     elif len(complete) < len(known):
-        lost = {turn: (value, scale.lowest) for turn, value in known.items()}
+        worst = worst_value(scale, theirs.values())
+        lost = {turn: (value, worst) for turn, value in known.items()}
         at_worst = sample_of(merged(lost | complete)[1], scale, suite)
     unpaired = len(ours) - len(complete)
     return PairedSignal(name, scale, suite, pairs, changes, sample, at_worst, unpaired)

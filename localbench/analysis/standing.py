@@ -7,7 +7,7 @@ from itertools import permutations
 
 from localbench.analysis.paired import ALPHA
 from localbench.analysis.scores import ModelRun
-from localbench.analysis.signals import RATE_SCALE, VALUES, judge_scale, sample_of
+from localbench.analysis.signals import RATE_SCALE, VALUES, judge_scale, sample_of, worst_value
 from localbench.records import Signal
 from localbench.store.records import TurnId
 
@@ -35,7 +35,7 @@ def ranking_signal(runs: Sequence[ModelRun]) -> Signal | None:
 
 def has_figure(run: ModelRun, signal: Signal) -> bool:
     if signal == "judge":
-        return run.figures.score is not None
+        return run.figures.grade.score is not None
     return bool(run.figures.checks and run.figures.checks.rate is not None)
 
 
@@ -61,7 +61,8 @@ class _Ranking:
         """Whether it is clearly behind, even with the other's missing turns at the minimum."""
         own, theirs = self._known[one], self._known[other]
         changes = {k: x - theirs[k] for k, x in own.items() if k in theirs}
-        at_worst = {k: x - self._scale.lowest for k, x in own.items() if k in self._values[other]}
+        worst = worst_value(self._scale, [*own.values(), *theirs.values()])
+        at_worst = {k: x - worst for k, x in own.items() if k in self._values[other]}
         return self._is_loss(changes) and self._is_loss(at_worst | changes)
 
     def _is_loss(self, changes: Mapping[TurnId, float]) -> bool:

@@ -164,6 +164,7 @@ def _means(change: Change | None) -> PairedMeans | None:
         difference=change.difference,
         interval=change.interval,
         bounds=change.bounds,
+        scale=change.scale,
         conversations=change.questions,
     )
 

@@ -12,6 +12,7 @@ from localbench.events import Emit, Notice
 from localbench.fastchat import writing
 from localbench.fastchat.benches import ANSWERS, JUDGMENTS, QUESTIONS
 from localbench.files import back_up, write_atomically
+from localbench.judge_modes import REWARD
 from localbench.pipeline.config import RunConfig
 from localbench.pipeline.stored_runs import Selection, evenly_sampled, select
 from localbench.store.database import Store, open_store
@@ -98,7 +99,8 @@ def _result_files(suite: Suite, chosen: Selection, store: Store, emit: Emit) -> 
     )
 
     rows: dict[str, list[writing.Json]] = {}
-    files = _judge_files([x.judge for x in evaluations.values() if x.judge], "single", emit)
+    judges = [x.judge for x in evaluations.values() if x.judge]
+    files = _judge_files(judges, "single", emit)
     for number, evaluation in evaluations.items():
         name = names[number]
         if (file := f"{ANSWERS}/{stems[name]}.jsonl") not in rows:
@@ -106,7 +108,11 @@ def _result_files(suite: Suite, chosen: Selection, store: Store, emit: Emit) -> 
         if judge := evaluation.judge:
             graded = writing.single_rows(name, stems[name], judge, suite, turns[number], store)
             rows.setdefault(files[judge.key], []).extend(graded)
-            _warn_of_unfair_mean(f"{name} under {judge.name}", turns[number], emit)
+            if judge.mode != REWARD:
+                _warn_of_unfair_mean(f"{name} under {judge.name}", turns[number], emit)
+    for name in sorted({x.name for x in judges if x.mode == REWARD}):
+        text = f"The rewards of {name} are not from 1 to 10, so FastChat will show no score."
+        emit(Notice(f"{text} They are in each row's localbench.reward, which import reads."))
     files = _judge_files([x.judge for x in matchups.values()], "pair", emit)
     for number, matchup in matchups.items():
         both = [chosen.name_of(x, matchup) for x in matchup.models]

@@ -17,6 +17,7 @@ from localbench.fastchat.other_questions import other_questions
 from localbench.fastchat.rows import AnswerRow, File, PairRow, SingleRow, TurnExtra, is_failure
 from localbench.files import digest
 from localbench.grading.verdicts import HIGHEST, LOWEST, Verdict, Winner, failure_of
+from localbench.judge_modes import REWARD
 from localbench.store.records import Participant, TurnId
 from localbench.suites.suite import Suite
 
@@ -197,7 +198,10 @@ def _judge(path: Path, row: SingleRow | PairRow) -> Participant:
 def _singles(row: SingleRow) -> Iterator[tuple[Recorded]]:
     for index, score in enumerate(row.score):
         text, prompt = _at(row.judgment, index), _at(row.user_prompt, index)
-        yield (_judgment(row, 0, text, prompt, _verdict(score)),)
+        verdict = _verdict(score)
+        if (extra := row.localbench).mode == REWARD:
+            verdict = _verdict(-1) if extra.reward is None else Verdict(extra.reward)
+        yield (_judgment(row, 0, text, prompt, verdict),)
 
 
 def _games(row: PairRow) -> tuple[Recorded, Recorded]:

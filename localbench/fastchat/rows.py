@@ -77,6 +77,8 @@ class JudgmentExtra(_Row):
     mode: JudgeMode = "explain"
     caveat: str | None = None
     choice: int = 0
+    # In place of the row's score, from a reward model.
+    reward: float | None = Field(None, allow_inf_nan=False)
     # For each game: why it failed, the judge's reasoning, and its probabilities in direct mode.
     failures: list[str | None] = []
     reasoning: list[str] = []

@@ -10,6 +10,7 @@ from typing import Any
 from localbench.fastchat.rows import FAILED
 from localbench.files import digest
 from localbench.grading.prompts import prompt_name
+from localbench.judge_modes import REWARD
 from localbench.store.database import Store
 from localbench.store.records import Evaluation, Matchup, Pair, Participant, Stored, Turn, TurnId
 from localbench.suites.readers import NAME_FILE
@@ -59,7 +60,9 @@ def _question(question: Question) -> Json:
         row["required_temperature"] = question.required_temperature
     content = question.content()
     return row | {
-        x: content[x] for x in ("checks", "system", "history", "language") if x in content
+        x: content[x]
+        for x in ("checks", "criteria", "system", "history", "language")
+        if x in content
     }
 
 
@@ -98,11 +101,15 @@ def single_rows(
     judge = _with_export_key(judge, suite, [turn.judgment for turn in turns])
     for turn in turns:
         if turn.judgment or turn.error:
-            yield _judgment(judge, suite, turn.id, [name], [turn.judgment]) | {
+            row, score = _judgment(judge, suite, turn.id, [name], [turn.judgment]), turn.score
+            # FastChat would print a reward as a score from 1 to 10.
+            if judge.mode == REWARD:
+                row["localbench"]["reward"], score = score, None
+            yield row | {
                 "model": stem,
                 "user_prompt": _prompt(turn.judgment, store),
                 "judgment": turn.judgment.reply.text if turn.judgment else FAILED,
-                "score": -1 if turn.score is None else turn.score,
+                "score": -1 if score is None else score,
             }
 
 

@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from dataclasses import asdict, dataclass
 from functools import cached_property
 from importlib import import_module
+from types import ModuleType
 
 from localbench.backends.protocol import Request
 from localbench.backends.requests import key_content, request_key
@@ -35,10 +36,13 @@ class Judge:
     # Whether it chooses between two answers, rather than grading one.
     pairwise: bool = False
 
+    @property
+    def _module(self) -> ModuleType:
+        return import_module(f"localbench.grading.scorers.{self.mode}")
+
     @cached_property
     def scorer(self) -> Scorer:
-        module = import_module(f"localbench.grading.scorers.{self.mode}")
-        scorer: Scorer = module.create(self.model, self.pairwise)
+        scorer: Scorer = self._module.create(self.model, self.pairwise)
         return scorer
 
     @cached_property
@@ -47,7 +51,8 @@ class Judge:
         blank, kind = Question(0, "", ("",)), "pair-" * self.pairwise + self.mode
         prompts = [asdict(x) for name, x in default_prompts().items() if name.startswith(kind)]
         request = self.scorer.request(NO_SUITE, blank, [""], [""] * self.pairwise)
-        return digest(self.model.fingerprint, self.mode, key_content(request), prompts)
+        version = [self._module.version()] if hasattr(self._module, "version") else []
+        return digest(self.model.fingerprint, self.mode, key_content(request), prompts, *version)
 
     def call(
         self, suite: Suite, question: Question, answers: Sequence[str], rival: Sequence[str] = ()

@@ -91,7 +91,7 @@ class RunConfig:
     judge_mode: JudgeMode | None = _option(
         None,
         "explain: the judge writes its reasons, then a rating. direct: the grade is read from its "
-        "probabilities.",
+        "probabilities. checklist: it answers yes-or-no criteria. reward: it is a reward model.",
     )
     judge_options: ModelOptions = _option(
         {}, "An option of the judge.", "KEY=VALUE", flag="--judge-set"

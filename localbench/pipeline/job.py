@@ -5,6 +5,7 @@ from dataclasses import dataclass, field, replace
 
 from localbench.files import digest
 from localbench.grading.judge import Judge
+from localbench.judge_modes import REWARD
 from localbench.models.families import family_of
 from localbench.models.imported import is_imported
 from localbench.models.model import Model
@@ -95,7 +96,8 @@ def participant_of(judge: Judge) -> Participant:
         local=model.pinned,
         options=model.options.changed(*(x for x in ASKING_OPTIONS if x != "system"), "max_tokens"),
         mode=judge.mode,
-        caveat=judge_caveat(model.spec.target),
+        # A reward model is named after the chat model that it was trained from.
+        caveat=None if judge.mode == REWARD else judge_caveat(model.spec.target),
         spec=f"{model.spec.engine}:{model.spec.target}",
         spec_options=model.options.changed(*reusable_options),
         family=family_of(model),

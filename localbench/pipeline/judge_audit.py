@@ -10,6 +10,7 @@ from functools import partial
 from localbench.analysis.audit import Preference, points, scale, share, trust
 from localbench.files import read_json, recall, remember
 from localbench.grading.judge import NO_SUITE, Judge
+from localbench.grading.separately import Separately
 from localbench.pipeline.context import Context
 from localbench.pipeline.judging import JudgeTask
 from localbench.store.database import Store
@@ -67,6 +68,8 @@ class JudgeAudit:
         if self._judge.pairwise or not self._full:
             return []
         judge = replace(self._judge, pairwise=True)
+        if isinstance(judge.scorer, Separately):
+            return []
         wrong = [(item, {"wrong": item.defective["wrong"]}) for item in self._items]
         return [task for item, texts in wrong for task in self._tasks(judge, item, texts)]
 
@@ -84,7 +87,7 @@ class JudgeAudit:
             return None
         defects = [(item, kind) for item in self._items for kind in item.defective]
         grades = [(self._grade(item, _GOOD), self._grade(item, kind)) for item, kind in defects]
-        gaps = [good - bad for good, bad in grades if good and bad]
+        gaps = [good - bad for good, bad in grades if good is not None and bad is not None]
         by_kind = {k: share([x for x in choices if x.kind == k]) for k in planted.DEFECTS}
         longer = [replace(x, points=1 - x.points) for x in choices if x.kind == _LENGTHENED]
         verdicts = [reply.verdict for reply in own if reply.verdict]
@@ -95,7 +98,7 @@ class JudgeAudit:
             defects={kind: found for kind, found in by_kind.items() if found},
             prefers_longer=share(longer),
             prefers_first=share([x for defect in defects for x in self._for_the_first(*defect)]),
-            scale=scale([verdict.score for verdict in verdicts if verdict.score]),
+            scale=scale([x.score for x in verdicts if x.score is not None]),
             unscored=sum(bool(verdict.reason) for verdict in verdicts),
             full=self._full,
             version=planted.version(),

@@ -15,6 +15,7 @@ from localbench.errors import (
 from localbench.events import Progress
 from localbench.grading.judge import NO_SUITE, Judge, JudgeCall
 from localbench.grading.verdicts import Verdict
+from localbench.judge_modes import REWARD
 from localbench.pipeline.concurrency import CircuitBreaker, for_each, run_to_completion
 from localbench.pipeline.context import Context
 from localbench.pipeline.job import Job
@@ -98,9 +99,9 @@ async def _try_out(context: Context, judge: Judge) -> str | None:
 
 def run_judge(context: Context, judge: Judge, tasks: Sequence[JudgeTask]) -> None:
     other_mode = "direct" if judge.mode == "explain" else "explain"
+    other_way = "" if judge.mode == REWARD else f", or --judge-mode {other_mode}"
     breaker = CircuitBreaker(
-        f"the judge {judge.model.name}",
-        f"The answers are stored; try another --judge, or --judge-mode {other_mode}.",
+        f"the judge {judge.model.name}", f"The answers are stored; try another --judge{other_way}."
     )
     # By key, so that equal answers are graded once.
     pending: dict[str, list[JudgeTask]] = {}

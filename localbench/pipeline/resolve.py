@@ -9,15 +9,16 @@ from localbench.backends import registry
 from localbench.errors import InputError, LocalbenchError, suggest
 from localbench.grading.judge import Judge
 from localbench.grading.prompts import suite_prompt
-from localbench.judge_modes import JudgeMode
 from localbench.models.config import Config
 from localbench.models.imported import ENGINE, NO_ANSWERS, imported_model
 from localbench.models.model import Model, Spec
+from localbench.models.rewards import cannot_answer, is_reward_model
 from localbench.models.specs import FILE_ENGINES, is_local, parse_spec, with_distinct_names
 from localbench.pipeline import default_judge
 from localbench.pipeline.config import RunConfig
 from localbench.pipeline.context import Context
 from localbench.pipeline.job import Conversation, Job
+from localbench.pipeline.judge_mode import choose_mode
 from localbench.pipeline.tool_support import why_not_supported
 from localbench.store.database import Store
 from localbench.store.records import Import
@@ -63,6 +64,8 @@ def make_job(
                 context.warn(f"{MIX} leaves out its tool calls, for {model.name}: {reason}.")
                 suite = _load_suite(context, MIX, without=[TOOLS])
                 return make_job(context, models, suite, span, in_pairs=in_pairs)
+    if misplaced := next(filter(is_reward_model, lineup), None):
+        raise cannot_answer(misplaced)
     matchups = _matchups(lineup, config) if in_pairs else []
     named = config.judge or context.models_file.judge or ""
     if named.lower() == "none" or (
@@ -93,9 +96,7 @@ def choose_judge(
         model = _identify(context, context.parse_spec(named, config.options_for_judge))
     else:
         model, reason = _default_judge(context)
-    is_mt_bench = suite and (suite.official or suite.corrected)
-    default_mode: JudgeMode = "direct" if model.local and not is_mt_bench else "explain"
-    return Judge(model, config.judge_mode or file.judge_mode or default_mode, pairwise), reason
+    return Judge(model, choose_mode(context, model, suite), pairwise), reason
 
 
 def listed_models(context: Context) -> list[str]:

@@ -28,6 +28,7 @@ from localbench.records.recommendation import Bandwidth, Contender, LevelEstimat
 from localbench.records.results import (
     BatchCost,
     ChatCost,
+    FailedCriterion,
     Length,
     LengthFigures,
     LongContext,
@@ -61,6 +62,7 @@ __all__ = [
     "DivergenceFigures",
     "DivergentToken",
     "Export",
+    "FailedCriterion",
     "FollowUp",
     "GradedAnswer",
     "HumanAgreement",

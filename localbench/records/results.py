@@ -66,6 +66,17 @@ class LongContext:
 
 
 @dataclass(frozen=True)
+class FailedCriterion:
+    """`probability` is the judge's for a yes, and is under a half."""
+
+    question: str
+    sample: int
+    turn: int
+    criterion: str
+    probability: float
+
+
+@dataclass(frozen=True)
 class Length:
     """The mean length of an answer."""
 
@@ -109,6 +120,8 @@ class ModelCost:
 class ModelResult:
     """One model on one suite. `score` is None with no judge, or under 90% of the turns scored.
 
+    A reward model's figures are on a scale of its own, so they have fields of their own, and
+    `score` and its parts are None.
     Two results may be ranked together only if their `ranking` is equal.
     """
 
@@ -118,6 +131,12 @@ class ModelResult:
     judge_mode: str | None = None
     score: float | None
     interval: Interval | None
+    reward: float | None = None
+    reward_interval: Interval | None = only_with("reward_by_turn")
+    reward_by_turn: Mapping[int, Score] | None = only_with("reward_by_turn")
+    reward_by_category: Mapping[str, Score] | None = only_with("reward_by_turn")
+    # In checklist mode, the criteria that the judge found unmet.
+    failed_criteria: Sequence[FailedCriterion] | None = only_with("failed_criteria")
     scored: int
     total: int
     answered: int
@@ -158,6 +177,21 @@ class ModelResult:
     # Each way in which a backend departed from the request, with its count of turns.
     adaptations: Mapping[Role, Mapping[str, int]] = details()
     setups: Mapping[Role, Sequence[Mapping[str, Any]]] = details()
+
+    @property
+    def grade(self) -> Score:
+        """The score or the reward, whichever the judge gives."""
+        if self.reward_by_turn is None:
+            return Score(self.score, self.interval, self.scored, self.total)
+        return Score(self.reward, self.reward_interval, self.scored, self.total)
+
+    @property
+    def grade_by_turn(self) -> Mapping[int, Score]:
+        return self.reward_by_turn or self.by_turn
+
+    @property
+    def grade_by_category(self) -> Mapping[str, Score]:
+        return self.reward_by_category or self.by_category
 
 
 @dataclass(frozen=True, kw_only=True)

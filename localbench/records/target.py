@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Literal
 
-from localbench.records.common import Interval, Verdict
+from localbench.records.common import Interval, Verdict, only_with
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -19,6 +19,8 @@ class PairedMeans:
     # Those that decide. They hold for all the candidates together, and so for the best of them.
     bounds: Interval | None
     conversations: int
+    # "reward" where a judge's grades are on a reward model's own scale.
+    scale: Literal["reward"] | None = only_with("scale")
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -4,6 +4,7 @@ from collections.abc import Iterator, Sequence
 
 from localbench import wording
 from localbench.analysis.audit import FAILS_AT, PASSES_ABOVE
+from localbench.judge_modes import REWARD
 from localbench.records import Audit, HumanAgreement, Share
 from localbench.report.figures import percent, span, value
 from localbench.report.tables import Section, Table
@@ -66,10 +67,10 @@ def _notes(judge: Participant, audit: AuditOutcome) -> Iterator[str]:
         yield "A judge without a bias for length or position is at 50% in the second table."
     if audit.gap is not None and audit.scale:
         low, high = audit.scale
+        share = "" if judge.mode == REWARD else f", or {(high - low) / 9:.0%} of the scale"
         yield (
             f"Good answers score {abs(audit.gap):.2f} points {'less' if audit.gap < 0 else 'more'} "
-            f"than defective ones. 90% of its grades are from {low:.2f} to {high:.2f}, or "
-            f"{(high - low) / 9:.0%} of the scale."
+            f"than defective ones. 90% of its grades are from {low:.2f} to {high:.2f}{share}."
         )
     if audit.unscored:
         yield f"It gave no verdict {wording.count(audit.unscored, 'time')}; those count as ties."

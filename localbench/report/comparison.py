@@ -283,7 +283,7 @@ def _signals(found: Candidate) -> Table:
     def row(signal: Signal, x: Change) -> dict[str, str]:
         form, (low, high) = ".2f" if signal == "judge" else ".1%", x.bounds or x.interval
         means = {
-            "Signal": LABELS[signal],
+            "Signal": details.label(signal, x),
             "Base": format(x.base, form),
             "Candidate": format(x.candidate, form),
         }
@@ -377,15 +377,17 @@ def _overview(record: Comparison, suite: SuiteComparison) -> Section:
         columns["Questions"] = [str(x.questions) for x in candidates]
     rows = list(map(changes_of, candidates))
     for signal in (signal for signal in LABELS if any(signal in row for row in rows)):
-        changes = (row.get(signal) for row in rows)
-        columns[LABELS[signal]] = [amount(signal, x, x.difference) if x else "-" for x in changes]
+        changes = [row.get(signal) for row in rows]
+        title = details.label(signal, next(filter(None, changes)))
+        columns[title] = [amount(signal, x, x.difference) if x else "-" for x in changes]
     if any(x.length and x.length.clearly_longer for x in candidates):
         columns["Length"] = list(map(_length_change, suite.compared))
     if any(x.divergence for x in candidates):
         columns["KL"] = [kl(x.divergence.kl, None) if x.divergence else "-" for x in candidates]
     lead = []
     if best := record.best_checkpoint:
-        by = LABELS[_curve_signal(candidates) or "checks"].lower()
+        signal = _curve_signal(candidates) or "checks"
+        by = details.label(signal, next((x[signal] for x in rows if signal in x), None)).lower()
         tied = f"This run cannot tell it from {wording.some(best.tied_with, _NAMED)}."
         standing = tied if best.tied_with else "It is clearly ahead of the others."
         lead = [f"Best checkpoint by {by}: {best.name}. {standing}"]

@@ -1,5 +1,6 @@
 """The details of a comparison, for --verbose and the report: its parts, losses and setup."""
 
+import math
 from collections.abc import Iterator, Sequence
 
 from localbench import wording
@@ -33,6 +34,10 @@ _ANSWER_SHOWN = 500
 _FEWEST_FOR_AN_INTERVAL = 5
 
 
+def label(signal: Signal, change: Change | None) -> str:
+    return "Judge's reward" if change and change.scale else LABELS[signal]
+
+
 def detail_tables(found: Candidate, base: ModelRun, run: ModelRun) -> list[Table]:
     counts = {"Base": base.symptoms, "Candidate": run.symptoms}
     symptoms = signals.symptom_table(counts, lambda _, numbers: len(set(numbers)) > 1)
@@ -63,9 +68,11 @@ def change_columns(candidates: Sequence[Candidate]) -> dict[str, list[str]]:
     """A column for each signal that was measured for any of the candidates."""
     rows = list(map(changes_of, candidates))
     return {
-        label: [_difference(signal, x[signal], x[signal]) if signal in x else "-" for x in rows]
-        for signal, label in LABELS.items()
-        if any(signal in x for x in rows)
+        label(signal, first): [
+            _difference(signal, x[signal], x[signal]) if signal in x else "-" for x in rows
+        ]
+        for signal in LABELS
+        if (first := next((x[signal] for x in rows if signal in x), None))
     }
 
 
@@ -84,7 +91,7 @@ def amount(signal: Signal, change: Change, number: float) -> str:
 def _signals(found: Candidate) -> Table:
     def row(signal: Signal, x: Change) -> dict[str, str]:
         return {
-            "Signal": LABELS[signal],
+            "Signal": label(signal, x),
             "Change (95% interval)": _difference(signal, x, x),
             "p": probability(x.p),
             "Detects": amount(signal, x, x.detectable)[1:],
@@ -102,7 +109,7 @@ def _parts(found: Candidate) -> Iterator[Table]:
         if signal != "symptoms":
             parts = {f"turn {n}": x for n, x in change.by_turn.items()} | dict(change.by_category)
             lost = {x.category for x in found.blocks if (x.kind, x.signal) == ("category", signal)}
-            columns[LABELS[signal]] = {
+            columns[label(signal, change)] = {
                 label: _part(signal, change, part) + " *" * (label in lost)
                 for label, part in parts.items()
             }
@@ -126,7 +133,7 @@ def _has_enough(part: Difference | DivergenceFigures) -> bool:
 
 def _part(signal: Signal, change: Change, part: Difference) -> str:
     """Without its interval, if that covers over half of the possible changes."""
-    span = HIGHEST - LOWEST if signal == "judge" else 1
+    span = math.inf if change.scale else HIGHEST - LOWEST if signal == "judge" else 1
     if _has_enough(part) and part.interval[1] - part.interval[0] < span:
         return _difference(signal, change, part)
     return (
@@ -193,6 +200,8 @@ def _findings(side: GradedAnswer) -> str:
     lines = []
     if side.score is not None:
         lines.append(f"Score {side.score:.3g}. {_shortened(side.judgment or '')}".strip())
+    if side.reward is not None:
+        lines.append(f"Reward {side.reward:.2f}.")
     if side.check in ("passed", "failed"):
         lines.append(
             f"Check failed: {side.check_failure}." if side.check_failure else "Check passed."

@@ -1,6 +1,7 @@
 """The tables and notes of `run` and `show`, for the terminal and for Markdown."""
 
 import json
+import math
 from collections.abc import Iterator, Mapping, Sequence
 from itertools import pairwise
 
@@ -11,7 +12,7 @@ from localbench.analysis.pairwise import PairwiseRun
 from localbench.analysis.scores import ModelRun
 from localbench.grading.checks.tool_calls import is_empty
 from localbench.records import ModelResult, Score
-from localbench.report import costs, evidence, long_context, signals, tool_calls, trust
+from localbench.report import costs, criteria, evidence, long_context, signals, tool_calls, trust
 from localbench.report.figures import span, value
 from localbench.report.pairwise import pairwise_sections
 from localbench.report.reasoning import reasoning_notes
@@ -32,6 +33,7 @@ def sections(
         scored = [result for result in figures if result.scored]
         for start in range(0, len(scored), models_across):
             tables.append(_breakdown(scored[start : start + models_across]))
+        tables += criteria.tables(figures)
         tables += signals.check_tables(figures, models_across)
         tables += long_context.tables(ranked, models_across)
         tables += tool_calls.tables(ranked)
@@ -54,8 +56,8 @@ def notes(ranked: Sequence[ModelRun]) -> list[str]:
 
 
 def _standing(run: ModelRun) -> tuple[float, float]:
-    checks = run.figures.checks
-    return run.figures.score or 0, (checks.rate or 0) if checks else 0
+    checks, grade = run.figures.checks, run.figures.grade.score
+    return -math.inf if grade is None else grade, (checks.rate or 0) if checks else 0
 
 
 def describe_run(group: Sequence[ModelRun], edited: bool = False) -> str:
@@ -76,10 +78,14 @@ def describe_run(group: Sequence[ModelRun], edited: bool = False) -> str:
 
 def _overview(results: Sequence[ModelResult]) -> Table:
     judged = results[0].judge is not None
-    middle = ("Score", "95% interval", "Scored") if judged else ("Answered",)
+    middle = (trust.grade_name(results[0]), "95% interval", "Scored") if judged else ("Answered",)
     rows = []
     for x in results:
-        score = [value(x.score, ".2f"), span(x.interval, ".2f"), f"{x.scored}/{x.total}"]
+        score = [
+            value(x.grade.score, ".2f"),
+            span(x.grade.interval, ".2f"),
+            f"{x.scored}/{x.total}",
+        ]
         cells = score if judged else [f"{x.answered}/{x.total}"]
         words = f"{x.length.words:,.0f}" if x.length else "-"
         rows.append((x.name, *cells, str(x.failed), str(x.cut_off), words))
@@ -88,16 +94,16 @@ def _overview(results: Sequence[ModelResult]) -> Table:
 
 def _breakdown(results: Sequence[ModelResult]) -> Table:
     first = results[0]
-    parts = [(f"turn {turn}", [x.by_turn[turn] for x in results]) for turn in first.turns]
-    parts += [(name, [x.by_category[name] for x in results]) for name in first.categories]
+    parts = [(f"turn {turn}", [x.grade_by_turn[turn] for x in results]) for turn in first.turns]
+    parts += [(name, [x.grade_by_category[name] for x in results]) for name in first.categories]
     rows = [(label, str(figures[0].total), *map(_cell, figures)) for label, figures in parts]
     return Table(("Part", "Turns", *(result.name for result in results)), rows)
 
 
 def _cell(figure: Score) -> str:
-    details = (
-        [span(figure.interval, ".2f") if figure.interval else "1 question"] if figure.score else []
-    )
+    details = []
+    if figure.score is not None:
+        details.append(span(figure.interval, ".2f") if figure.interval else "1 question")
     if figure.scored < figure.total:
         details.append(f"{figure.scored} scored")
     return f"{value(figure.score, '.2f')} ({'; '.join(details)})"
@@ -145,7 +151,7 @@ def _facts(run: ModelRun) -> Iterator[str]:
                 f"Its {'answers' if role == 'model' else 'grades'} come from different models "
                 f"({', '.join(names)}), so the figures describe neither; --rerun replaces them."
             )
-    if judge and result.score is None:
+    if judge and result.grade.score is None:
         yield "No score, because under 90% of its turns are scored."
     failures = list(result.failures.items())
     for reason, number in failures[:_FAILURES_SHOWN]:
@@ -182,6 +188,6 @@ def _options(options: Mapping[str, object]) -> str:
 
 
 def _overlap(ranked: Sequence[ModelResult]) -> bool:
-    figures = [x.checks if x.checks and not x.judge else x for x in ranked]
+    figures = [x.checks if x.checks and not x.judge else x.grade for x in ranked]
     intervals = [figure.interval for figure in figures if figure.interval]
     return any(lower[1] >= higher[0] for higher, lower in pairwise(intervals))

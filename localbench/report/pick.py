@@ -139,7 +139,9 @@ def _recommendation(pick: PickRun, ranking: Standings) -> Iterator[str]:
     among = ", of those that are fast enough" * bool(held_back)
     if ranking.own_problems:
         among = ", of those that are left"
-    yield f"Take {_name(best)}{purpose}: it is {lead} on {_BY[ranking.signal]}{among}."
+    by_reward = ranking.signal == "judge" and best.run and best.run.has_rewards
+    by = "the judge's reward" if by_reward else _BY[ranking.signal]
+    yield f"Take {_name(best)}{purpose}: it is {lead} on {by}{among}."
     if tied and best.run:
         lightest = min(ranking.leaders, key=lambda x: x.memory or 1e18)
         lighter = f" {_name(lightest)} needs the least memory of these."
@@ -172,10 +174,10 @@ def _row(candidate: ContenderRun, ranking: Standings) -> dict[str, str]:
         "frontier": candidate in ranking.frontier,
         "incomplete": not candidate.run.complete,
     }
-    score = f"{value(result.score, '.2f')} ({span(result.interval, '.2f')})"
+    score = f"{value(result.grade.score, '.2f')} ({span(result.grade.interval, '.2f')})"
     return {
         "Model": result.name,
-        **({"Score": score} if result.judge else {}),
+        **({trust.grade_name(result): score} if result.judge else {}),
         "Checks": f"{percent(checks.rate, checks.interval)} of {checks.total}" if checks else "-",
         "Tokens/s": costs.speed(candidate.speed) if candidate.speed else "-",
         "Memory": wording.size(candidate.memory) if candidate.memory else "-",

@@ -6,6 +6,7 @@ import re
 from collections.abc import Iterator
 from typing import Any
 
+from localbench.judge_modes import REWARD
 from localbench.records import ModelResult, Results, Score, WinRate
 from localbench.report import signals
 from localbench.report.pairwise import ALL_OTHERS
@@ -21,7 +22,8 @@ _FORMULA = re.compile(r"""(?:^|(?<=;))(?=[\s"]*+[-=+@\uff0b\uff0d\uff1d\uff20])"
 
 def as_csv(results: Results) -> str:
     text = io.StringIO()
-    writer = csv.DictWriter(text, _COLUMNS, lineterminator="\n")
+    has_rewards = any(model.judge_mode == REWARD for model in results.models)
+    writer = csv.DictWriter(text, _COLUMNS + ("reward",) * has_rewards, lineterminator="\n")
     writer.writeheader()
     for model in results.models:
         writer.writerows(_model_rows(model))
@@ -31,11 +33,12 @@ def as_csv(results: Results) -> str:
 
 
 def _model_rows(model: ModelResult) -> Iterator[dict[str, Any]]:
-    parts = {
-        "overall": Score(model.score, model.interval, model.scored, model.total),
-        **{f"turn {turn}": score for turn, score in model.by_turn.items()},
-        **{f"category {name}": score for name, score in model.by_category.items()},
+    grades = {
+        "overall": model.grade,
+        **{f"turn {turn}": score for turn, score in model.grade_by_turn.items()},
+        **{f"category {name}": score for name, score in model.grade_by_category.items()},
     }
+    parts = dict(grades)
     if model.checks:
         for part, x in {"overall": model.checks, **signals.parts(model.checks)}.items():
             asked = x.total + x.not_run + x.unanswered
@@ -48,7 +51,10 @@ def _model_rows(model: ModelResult) -> Iterator[dict[str, Any]]:
     comparable = "" if model.comparable is None else str(model.comparable).lower()
     for part, score in parts.items():
         counts = {"failed": model.failed, "cut_off": model.cut_off} if part == "overall" else {}
-        yield _row(model.name, model, part, score) | counts | {"comparable": comparable}
+        row = _row(model.name, model, part, score) | counts | {"comparable": comparable}
+        if model.judge_mode == REWARD and part in grades:
+            row["reward"] = row.pop("score")
+        yield row
 
 
 def _pairwise_rows(rate: WinRate) -> Iterator[dict[str, Any]]:

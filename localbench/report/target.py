@@ -170,7 +170,7 @@ def _rows(target: Target) -> Iterator[dict[str, str]]:
     if target.matches:
         yield row("Answers that match", target.matches, ".0%", 0)
     if target.score:
-        yield row("Judge's score", target.score, ".2f", 2)
+        yield row(f"Judge's {target.score.scale or 'score'}", target.score, ".2f", 2)
     if target.loss and target.same_tokens:
         yield row("Loss, nats a token", target.loss)
     elif target.bits_per_byte:

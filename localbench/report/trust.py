@@ -4,6 +4,8 @@ from collections.abc import Iterator, Sequence
 
 from localbench.analysis.audit import PASSES_ABOVE
 from localbench.analysis.scores import ModelRun
+from localbench.judge_modes import REWARD
+from localbench.records import ModelResult
 from localbench.report.figures import percent
 from localbench.store.records import AuditOutcome, Participant
 
@@ -21,6 +23,10 @@ _MEANING = {
 
 def judge_label(judge: Participant, audit: AuditOutcome | None) -> str:
     return f"{judge.name} ({judge.mode}, {_IN_A_TITLE[audit.trust] if audit else 'unaudited'})"
+
+
+def grade_name(result: ModelResult) -> str:
+    return "Reward" if result.judge_mode == REWARD else "Score"
 
 
 def finding(audit: AuditOutcome) -> str:
@@ -53,6 +59,8 @@ def sampling_note(runs: Sequence[ModelRun]) -> Iterator[str]:
 def judge_notes(
     judge: Participant, audit: AuditOutcome | None, models: Sequence[Participant]
 ) -> Iterator[str]:
+    if judge.mode == REWARD:
+        yield "Rewards are on this judge's own scale: higher is better, and only differences count."
     if audit:
         yield finding(audit)
     elif not judge.imported:

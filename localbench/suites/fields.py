@@ -9,6 +9,7 @@ from typing import Any
 from localbench import limits
 from localbench.errors import InputError
 from localbench.reading.records import as_list, is_given, normalize_key
+from localbench.suites.criteria import is_for_one_turn
 
 # Where a row has several names for its id, the first of these counts.
 _NAMES = {
@@ -18,6 +19,7 @@ _NAMES = {
     "reference": ("reference", "references", "reference_answer", "ref_answer"),
     "required_temperature": ("required_temperature", "temperature"),
     "checks": ("checks",),
+    "criteria": ("criteria",),
 }
 TURNS, REFERENCE = _NAMES["turns"], _NAMES["reference"]
 TEMPERATURE = _NAMES["required_temperature"]
@@ -38,7 +40,7 @@ CONTEXT = ("context", "passage", "input")
 _OF_SHAPES = {*ASKING, *ANSWER, *SYSTEM, *CONTEXT}
 TEXTS = {*_OF_SHAPES, *TURNS, *REFERENCE}
 _FIELDS = {name: field for field, names in _NAMES.items() for name in names}
-_BY_TURN = ("turns", "reference", "checks")
+_BY_TURN = ("turns", "reference", "checks", "criteria")
 _STEMS = {name: x for name, x in _FIELDS.items() if x in _BY_TURN and name != "messages"} | {
     "turn": "turns",
     "check": "checks",
@@ -87,12 +89,22 @@ def plain_fields(data: Mapping[str, Any], where: str, used: set[str]) -> dict[st
 
 
 def by_turn(data: Mapping[str, Any], turns: int, where: str, used: set[str]) -> dict[str, Any]:
-    """The references and checks, where given."""
+    """The references, checks and criteria, where given."""
     found = {
         field: with_numbered(_one_of(field, data, where, used), field, data, length, where, used)
         for field, length in (("reference", 0), ("checks", turns))
     }
+    found["criteria"] = _criteria(data, turns, where, used)
     return {field: value for field, value in found.items() if value is not None}
+
+
+def _criteria(data: Mapping[str, Any], turns: int, where: str, used: set[str]) -> Any:
+    """A list with an entry for each turn, or a tuple of one entry that names no turn."""
+    value = _one_of("criteria", data, where, used)
+    is_bare = value is not None and is_for_one_turn(value)
+    if is_bare and not any(field_of(x)[0] == "criteria" for x in data if x != "criteria"):
+        return (value,)
+    return with_numbered([value] if is_bare else value, "criteria", data, turns, where, used)
 
 
 def _one_of(field: str, data: Mapping[str, Any], where: str, used: set[str]) -> Any:

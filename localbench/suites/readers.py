@@ -27,6 +27,7 @@ from localbench.reading.records import (
 )
 from localbench.reading.yaml_files import parse_yaml
 from localbench.suites.check_reader import parse_checks
+from localbench.suites.criteria import parse_criteria
 from localbench.suites.fields import field_of
 from localbench.suites.shapes import read_row
 from localbench.suites.sheet_reader import read_question_sheet
@@ -213,6 +214,7 @@ def _question(fields: Any, position: int, where: str, trusted: bool, category: s
         required_temperature=row.required_temperature,
         checks=parse_checks(row.checks, len(row.turns), where, trusted=trusted)
         or implied * any(implied),
+        criteria=parse_criteria(fields.get("criteria"), len(row.turns), where),
         system=row.system,
         history=row.history,
         language=row.language,

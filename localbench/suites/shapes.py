@@ -81,7 +81,7 @@ def read_row(
         row.used -= set(fields.ANSWER)
     # The answers before the last turn are sent, in place of the model's own.
     sent = len(list(takewhile(bool, answers[:-1]))) if as_written else 0
-    for name in ("reference", "checks"):
+    for name in ("reference", "checks", "criteria"):
         if isinstance(found.get(name), list) and len(found[name]) == len(turns):
             found[name] = found[name][sent:]
     found.setdefault("reference", answers[sent : None if implied else row.listed_turns])

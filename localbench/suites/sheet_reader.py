@@ -54,6 +54,8 @@ def _parse_cells(row: Record) -> None:
             row[key] = int(whole[1])
         elif field == "checks":
             row[key] = _parse_checks(cell)
+        elif field == "criteria" and cell.startswith("[") and cell.endswith("]"):
+            row[key] = _parse_criteria(key, cell)
         elif field in ("turns", "reference") and number is None and listed:
             is_list = cell.startswith("[") and cell.endswith("]")
             row[key] = _parse_list(key, cell) if is_list else written
@@ -69,6 +71,16 @@ def _parse_checks(cell: str) -> Any:
     if re.match(r"""\[(?:None\s*)*(?:\{'|'\{|None)|\{'""", cell) and (found := parse_cell(cell)):
         return [parse_cell(x) if isinstance(x, str) else x for x in as_list(found)]
     return next(iter(parse_yaml(cell)), None)
+
+
+def _parse_criteria(key: str, cell: str) -> Any:
+    if (found := parse_cell(cell)) is None:
+        raise ParseError(
+            1,
+            f"'{key}' starts like a list and is not one: {wording.one_line(cell, 60)}. Write it "
+            "as JSON, or put each criterion on a line of its own.",
+        )
+    return found
 
 
 def _parse_list(key: str, cell: str) -> Any:

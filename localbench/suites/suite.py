@@ -54,6 +54,8 @@ class Question:
     # The longest answer by default, where a question leaves room for less than the usual.
     max_tokens: int | None = None
     document: Document | None = None
+    # For each turn, the yes-or-no questions of a checklist. A good answer earns a yes.
+    criteria: tuple[tuple[str, ...], ...] = ()
 
     @property
     def temperature(self) -> float:

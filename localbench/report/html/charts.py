@@ -16,8 +16,6 @@ from localbench.report.pairwise import ALL_OTHERS, best_first
 
 T = TypeVar("T")
 
-AXES: dict[Signal, str] = {"judge": "Judge's score, 1 to 10", "checks": "Checks passed, %"}
-
 _TONES: dict[str | None, Tone] = {"better": "good", "no-worse": "good", "worse": "bad"}
 _MOST_PAIRS, _MOST_NAMES = 20, 8
 _FLOOR_IN_SIGHT = 30
@@ -36,12 +34,17 @@ class Chart:
     tall: bool = False
 
 
+def _axis(run: ModelRun, signal: Signal) -> str:
+    if signal != "judge":
+        return "Checks passed, %"
+    return "Reward, on the judge's own scale" if run.has_rewards else "Judge's score, 1 to 10"
+
+
 def mark(run: ModelRun, signal: Signal, part: int | str | None = None) -> Mark | None:
     """A run's figure: overall, for a turn, or for a category."""
     result = run.figures
     if signal == "judge":
-        overall = records.Score(result.score, result.interval, result.scored, result.total)
-        found = _part(part, overall, result.by_turn, result.by_category)
+        found = _part(part, result.grade, result.grade_by_turn, result.grade_by_category)
         return Mark(found.score, found.interval) if found and found.score is not None else None
     if not (checks := result.checks):
         return None
@@ -69,7 +72,7 @@ def of_ranking(runs: Sequence[ModelRun], signal: Signal) -> Iterator[Chart]:
     ]
     if rows:
         key: list[tuple[Tone | int, str]] = [("accent", "Turn 1"), ("second", "Turn 2")]
-        svg = plots.ranges(rows, AXES[signal])
+        svg = plots.ranges(rows, _axis(runs[0], signal))
         yield Chart("Turn 1 against turn 2", svg, _INTERVALS, key, tall=len(rows) > 8)
     yield from _against_cost(runs, signal, "memory", "Memory in a short chat, GB", _memory)
     speed = "Tokens a second, for one user"
@@ -95,13 +98,14 @@ def _against_cost(
         for run in runs
         if run.cost and (x := amount(run.cost)) and (y := mark(run, signal))
     )
+    quality = _axis(runs[0], signal)
     for machine, own in machines.items():
         if len(own) > 1:
             points = [Point(x, y, str(n)) for n, (_, x, y) in enumerate(own, 1)]
             wide = max(x.x for x in points) > 8 * min(x.x for x in points)
             yield Chart(
                 f"Quality against {what}",
-                plots.scatter(points, axis, AXES[signal], logarithmic="x" if wide else None),
+                plots.scatter(points, axis, quality, logarithmic="x" if wide else None),
                 f"{_INTERVALS} Measured on {machine or 'their servers'}.",
                 [(n, name) for n, (name, _, _) in enumerate(own, 1)],
             )
@@ -159,6 +163,7 @@ def of_comparison(found: records.Comparison) -> Iterator[Chart]:
         ]
         if not changes:
             continue
+        title = "judge's reward" if changes[0][1].scale else title
         scale, margin = 1 if field == "score" else 100, changes[0][1].margin
         marks = [
             Mark(scale * x.difference, (scale * low, scale * high), _tone(candidate, x))

@@ -12,6 +12,7 @@ from localbench.analysis.scores import ModelRun
 from localbench.analysis.signals import judge_scale
 from localbench.backends.protocol import Reply
 from localbench.grading.symptoms import SYMPTOMS
+from localbench.report import trust
 from localbench.report.html import privacy, prose
 from localbench.store.records import Turn, TurnId
 from localbench.suites.script import as_text
@@ -103,6 +104,7 @@ class _Writer:
             "title": self._in_settings(title),
             "models": [self._in_settings(run.name) for run in runs],
             "hasBase": has_base,
+            "grade": trust.grade_name(runs[0].figures),
             "conversations": conversations,
         }
 

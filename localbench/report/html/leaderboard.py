@@ -8,13 +8,13 @@ from localbench.analysis.scores import ModelRun
 from localbench.analysis.signals import VALUES
 from localbench.analysis.standing import Place, has_figure, places, ranking_signal
 from localbench.records import Signal
-from localbench.report import costs
+from localbench.report import costs, trust
 from localbench.report.figures import dashed, span
 from localbench.report.html.charts import mark
 from localbench.report.html.plots import Mark
 
 _BY: dict[Signal, str] = {"judge": "the judge's score", "checks": "the checks"}
-_SCALES: dict[Signal, tuple[int, int]] = {"judge": (1, 10), "checks": (0, 100)}
+_SCALES: dict[Signal, tuple[float, float]] = {"judge": (1, 10), "checks": (0, 100)}
 # If the tied models' names take more characters than this, the headline gives their number.
 _ROOM_FOR_TIES = 60
 
@@ -47,25 +47,28 @@ class Leaderboard:
         self._places = places(runs, self.signal) if self.signal else []
         ranked = [place.run for place in self._places]
         self.runs = [*ranked, *(x for x in runs if not any(x is y for y in ranked))]
+        self._names = _BY | ({"judge": "the judge's reward"} if runs[0].has_rewards else {})
+        self._scales = _SCALES | ({"judge": _reward_range(runs)} if runs[0].has_rewards else {})
 
     def headline(self) -> str:
         if not (self.signal and self._places):
             return self._why_unranked()
         best, *others = self._places
-        name, figure = best.run.name, _figure(best.run, self.signal)
+        name, figure = best.run.name, self._figure(best.run, self.signal)
         with_interval = figure.text + f" ({figure.detail})" * bool(figure.detail)
         if not others:
-            did = "scores {}" if self.signal == "judge" else "passes {} of the checks"
+            graded = "gets a mean reward of {}" if best.run.has_rewards else "scores {}"
+            did = graded if self.signal == "judge" else "passes {} of the checks"
             alone = " on a single question of" if not figure.detail else " on"
             return f"{name} {did.format(with_interval)}{alone} {best.run.suite.name}."
-        by = _BY[self.signal]
+        by = self._names[self.signal]
         if best.worst == 1:
             among = " of the other ranked models" * (len(self._places) < len(self.runs))
             return f"{name} is clearly ahead{among} on {by}, at {with_interval}."
         tied = [x.run.name for x in others if x.best == 1]
         if len(tied) != best.worst - 1 or len(", ".join(tied)) > _ROOM_FOR_TIES:
             tied = [wording.count(best.worst - 1, "other")]
-        if _figure(others[0].run, self.signal).text == figure.text:
+        if self._figure(others[0].run, self.signal).text == figure.text:
             return f"This run cannot tell {name} from {wording.listed(tied)} on {by}."
         return f"{name} leads on {by}, but this run cannot tell it from {wording.listed(tied)}."
 
@@ -103,22 +106,24 @@ class Leaderboard:
 
     def table(self) -> Grid:
         ranks = [*map(_rank, self._places), *[Cell("-")] * (len(self.runs) - len(self._places))]
+        grade = trust.grade_name(self.runs[0].figures)
         columns = {
             "Rank": ranks if len(self._places) > 1 else [],
             "Model": [Cell(x.name, x.name) for x in self.runs],
-            "Score": [_figure(x, "judge") for x in self.runs],
-            "Checks": [_figure(x, "checks") for x in self.runs],
+            grade: [self._figure(x, "judge") for x in self.runs],
+            "Checks": [self._figure(x, "checks") for x in self.runs],
             "Turns done": list(map(_done, self.runs)),
             "With symptoms": list(map(_symptoms, self.runs)),
             "Words": list(map(_words, self.runs)),
             "Tokens/s": list(map(_speed, self.runs)),
         }
         kept = {k: x for k, x in columns.items() if any(cell.value is not None for cell in x)}
-        caption = "Ranges are 95% intervals. " * ("Score" in kept or "Checks" in kept)
+        caption = "Ranges are 95% intervals. " * (grade in kept or "Checks" in kept)
         if len(self._places) > 1 and self.signal:
             caption += (
-                f"Ranks are by {_BY[self.signal]}. One such as 1-3 is a tie: paired by question, "
-                "and corrected for the number of pairs, the model could stand anywhere in it."
+                f"Ranks are by {self._names[self.signal]}. One such as 1-3 is a tie: paired by "
+                "question, and corrected for the number of pairs, the model could stand anywhere "
+                "in it."
             )
         rows = list(zip(*kept.values(), strict=True))
         title = "Leaderboard" if len(self._places) > 1 else "Figures"
@@ -127,18 +132,40 @@ class Leaderboard:
     def heat_maps(self) -> Iterator[Grid]:
         for signal in _BY:
             columns = {
-                category: [_heated(mark(x, signal, category), signal) for x in self.runs]
+                category: [self._heated(mark(x, signal, category), signal) for x in self.runs]
                 for category in self.runs[0].figures.categories
             }
             kept = {k: x for k, x in columns.items() if any(cell.heat is not None for cell in x)}
             if len(kept) > 1:
                 names = [Cell(x.name, x.name) for x in self.runs]
                 yield Grid(
-                    f"{_BY[signal].removeprefix('the ').capitalize()} by category",
+                    f"{self._names[signal].removeprefix('the ').capitalize()} by category",
                     ["Model", *kept],
                     list(zip(names, *kept.values(), strict=True)),
                     "A category has few questions, so read each figure with its 95% interval.",
                 )
+
+    def _share(self, value: float, signal: Signal) -> float:
+        low, high = self._scales[signal]
+        return (value - low) / (high - low)
+
+    def _figure(self, run: ModelRun, signal: Signal) -> Cell:
+        if not (found := mark(run, signal)):
+            return Cell("-")
+        form, unit = (".2f", "") if signal == "judge" else (".1f", "%")
+        low, high = found.interval or (found.value, found.value)
+        low, high, at = (round(100 * self._share(x, signal), 1) for x in (low, high, found.value))
+        detail = span(found.interval, form) if found.interval else ""
+        return Cell(format(found.value, form) + unit, found.value, detail, (low, high, at))
+
+    def _heated(self, found: Mark | None, signal: Signal) -> Cell:
+        if not found:
+            return Cell("-")
+        form, unit = (".1f", "") if signal == "judge" else (".0f", "%")
+        detail = dashed(found.interval, form) if found.interval else "1 question"
+        # Squared, since most figures lie in the upper half of the scale.
+        heat = round(self._share(found.value, signal) ** 2, 2)
+        return Cell(format(found.value, form) + unit, found.value, detail, heat=heat)
 
 
 def _rank(place: Place) -> Cell:
@@ -146,29 +173,12 @@ def _rank(place: Place) -> Cell:
     return Cell(text, (place.best + place.worst) / 2)
 
 
-def _share(value: float, signal: Signal) -> float:
-    low, high = _SCALES[signal]
-    return (value - low) / (high - low)
-
-
-def _figure(run: ModelRun, signal: Signal) -> Cell:
-    if not (found := mark(run, signal)):
-        return Cell("-")
-    form, unit = (".2f", "") if signal == "judge" else (".1f", "%")
-    low, high = found.interval or (found.value, found.value)
-    low, high, at = (round(100 * _share(x, signal), 1) for x in (low, high, found.value))
-    detail = span(found.interval, form) if found.interval else ""
-    return Cell(format(found.value, form) + unit, found.value, detail, (low, high, at))
-
-
-def _heated(found: Mark | None, signal: Signal) -> Cell:
-    if not found:
-        return Cell("-")
-    form, unit = (".1f", "") if signal == "judge" else (".0f", "%")
-    detail = dashed(found.interval, form) if found.interval else "1 question"
-    # Squared, since most figures lie in the upper half of the scale.
-    heat = round(_share(found.value, signal) ** 2, 2)
-    return Cell(format(found.value, form) + unit, found.value, detail, heat=heat)
+def _reward_range(runs: Sequence[ModelRun]) -> tuple[float, float]:
+    """Rewards have no fixed scale, so the bars span all that these runs got."""
+    ends = [end for run in runs for end in run.figures.reward_interval or ()]
+    ends += [turn.score for run in runs for turn in run.turns if turn.score is not None]
+    low, high = min(ends, default=0), max(ends, default=0)
+    return (low, high) if low < high else (low - 1, low + 1)
 
 
 def _words(run: ModelRun) -> Cell:

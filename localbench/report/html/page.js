@@ -98,7 +98,7 @@ function browse({ groups, symptoms, partSize }) {
     const checked = ["passed", "failed", "not run"].includes(answer.check);
     const tags = [
       !answer.answered && tag("", "No answer"),
-      answer.score !== null && tag("score", `Score ${points(answer.score)}`),
+      answer.score !== null && tag("score", `${group().grade} ${points(answer.score)}`),
       checked && tag(answer.check === "not run" ? "" : answer.check, `Check ${answer.check}`),
       ...answer.symptoms.map((key) => tag("symptom", symptoms[key])),
     ];
@@ -137,8 +137,9 @@ function browse({ groups, symptoms, partSize }) {
     const scores = answers.map((x) => x.score).filter((x) => x !== null);
     const checks = answers.filter((x) => x.check === "passed" || x.check === "failed");
     const passed = checks.filter((x) => x.check === "passed").length;
+    const unit = group().grade === "Reward" ? "reward " : "";
     const figures = [
-      scores.length && points(scores.reduce((a, b) => a + b) / scores.length),
+      scores.length && unit + points(scores.reduce((a, b) => a + b) / scores.length),
       checks.length && `${passed}/${checks.length} checks`,
     ].filter(Boolean);
     const tone = !checks.length ? "score" : passed === checks.length ? "passed" : "failed";
