@@ -89,16 +89,20 @@ def requests(judge, suite, question, text, odd):
     return {k: replace(shipped, messages=fill(x, question, [text])) for k, x in prompts.items()}
 
 
-def report(answers, grades):
-    """Intervals resample whole questions."""
-    truth = np.array([score for _, _, score in answers])
-    length = np.array([len(text.split()) for _, text, _ in answers])
-    ids = np.array([question.id for question, _, _ in answers])
+def question_draws(ids):
+    """For each of 2,000 resamplings of whole questions, the indexes of its items."""
+    ids = np.array(ids)
     random, members = np.random.default_rng(0), [np.flatnonzero(ids == x) for x in np.unique(ids)]
-    draws = [
+    return [
         np.concatenate([members[n] for n in random.integers(len(members), size=len(members))])
         for _ in range(2000)
     ]
+
+
+def report(answers, grades):
+    truth = np.array([score for _, _, score in answers])
+    length = np.array([len(text.split()) for _, text, _ in answers])
+    draws = question_draws([question.id for question, _, _ in answers])
 
     def resampled(values):
         return np.array([spearmanr(values[x], truth[x], nan_policy="omit")[0] for x in draws])
