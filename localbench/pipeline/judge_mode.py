@@ -20,7 +20,7 @@ def choose_mode(context: Context, judge: Model, suite: Suite | None) -> JudgeMod
         )
     if mode == REWARD and not is_reward_model(judge):
         raise InputError(
-            f"{judge.name} is no reward model that runs on transformers or vLLM. Name one with "
+            f"{judge.name} is no reward model that runs on transformers. Name one with "
             f"--judge, or use --judge-mode {usual}."
         )
     if mode == CHECKLIST and not judge.local:

@@ -1,11 +1,11 @@
-"""Reward models on the engines, against transformers' own sequence classifier."""
+"""Reward models on transformers, against transformers' own sequence classifier."""
 
 import asyncio
 
 import pytest
 import torch
 import transformers
-from support.models import TEMPLATE, byte_tokenizer, identify, load, running
+from support.models import TEMPLATE, byte_tokenizer, identify, load
 from support.networks import SMALL
 
 from localbench.backends.protocol import Message, Request
@@ -109,21 +109,6 @@ def test_run_recognises_a_reward_model_and_leaves_too_long_a_turn_unscored(
     assert (found["judge_mode"], found["score"], found["scored"]) == ("reward", None, 9)
     assert found["reward"] == pytest.approx(reference(folder, ["An apple."]), abs=1e-3)
     assert "does not fit the reward model's context" in str(found["failures"])
-
-
-@pytest.mark.vllm
-def test_rewards_on_vllm_match_the_reference(vllm, tmp_path):
-    folder = reward_model(tmp_path, padding="<|end|>")
-    model = identify(folder, "vllm", dtype="float32")
-    requests = [request_for(model, answers) for answers in [*ANSWERS, ["x" * CONTEXT]]]
-    scorer = Judge(model, "reward").scorer
-    with running(model, requests) as engine:
-        *found, too_long = engine.run(
-            together(scorer.grade(engine.backend, x, ()) for x in requests)
-        )
-    expected = [reference(folder, answers) for answers in ANSWERS]
-    assert [verdict.score for _, verdict in found] == pytest.approx(expected, abs=1e-3)
-    assert isinstance(too_long, TooLongError)
 
 
 @pytest.mark.parametrize(

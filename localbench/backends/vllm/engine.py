@@ -12,7 +12,7 @@ from localbench.files import digest
 from localbench.models import hardware, weights
 from localbench.models.checkpoint import Checkpoint
 from localbench.models.model import Model, Spec
-from localbench.models.rewards import is_reward_model
+from localbench.models.rewards import is_classifier
 
 __all__ = [
     "context_length",
@@ -93,10 +93,9 @@ def create(model: Model, emit: Emit) -> Backend:
     prepare_environment(model)
     try:
         from localbench.backends.vllm.backend import VllmBackend
-        from localbench.backends.vllm.rewards import VllmRewards
     except ImportError as error:
         raise ImportError(f"{error}. {installation.TESTED_VERSIONS}") from None
-    return (VllmRewards if is_reward_model(model) else VllmBackend)(model, emit)
+    return VllmBackend(model, emit)
 
 
 def is_preferred(spec: Spec) -> bool:
@@ -123,6 +122,7 @@ def is_preferred(spec: Spec) -> bool:
         on_best_device
         and bool(vllm.architectures & set(config.get("architectures") or ()))
         and not adapters.obstacle(checkpoints)
+        and not is_classifier(checkpoints[0])
         # The usual base of a QLoRA adapter, which vLLM no longer loads.
         and weights.quantization_method(checkpoints[0]) != "bitsandbytes"
         # engine_args may be meant for either engine, and only a prefix says which.
