@@ -21,7 +21,7 @@ def parse_criteria(value: Any, turns: int, where: str) -> tuple[tuple[str, ...],
     if isinstance(value, tuple) and turns > 1:
         raise InputError(
             f"{where}: it is not clear which of the {turns} turns the criteria are for. Give a "
-            "list of criteria for each turn, or use 'criteria_1', 'criteria_2' and so on."
+            "list of criteria for each turn, or use 'judge_criteria_1' and so on."
         )
     found = [_of_turn(entry, where) for entry in value or ()]
     if any(found[turns:]):

@@ -19,7 +19,8 @@ _NAMES = {
     "reference": ("reference", "references", "reference_answer", "ref_answer"),
     "required_temperature": ("required_temperature", "temperature"),
     "checks": ("checks",),
-    "criteria": ("criteria",),
+    # Many files have a column `criteria` of their own, which is ignored like any other.
+    "criteria": ("judge_criteria",),
 }
 TURNS, REFERENCE = _NAMES["turns"], _NAMES["reference"]
 TEMPERATURE = _NAMES["required_temperature"]
@@ -102,7 +103,7 @@ def _criteria(data: Mapping[str, Any], turns: int, where: str, used: set[str]) -
     """A list with an entry for each turn, or a tuple of one entry that names no turn."""
     value = _one_of("criteria", data, where, used)
     is_bare = value is not None and is_for_one_turn(value)
-    if is_bare and not any(field_of(x)[0] == "criteria" for x in data if x != "criteria"):
+    if is_bare and not any(of == "criteria" and n is not None for of, n in map(field_of, data)):
         return (value,)
     return with_numbered([value] if is_bare else value, "criteria", data, turns, where, used)
 

@@ -33,7 +33,7 @@ def checked(cli, server, suite_file, stand_in, files_of):
         return cli("run", *map(server.spec, names), *asked, *flags)
 
     stand_in.yes, folder = yes, files_of("judge", architectures=["LlamaForCausalLM"])
-    suite = suite_file({"id": "q", "turns": QUESTION.turns, "criteria": OWN})
+    suite = suite_file({"id": "q", "turns": QUESTION.turns, "judge_criteria": OWN})
     return invoke
 
 
@@ -63,7 +63,7 @@ def test_a_pair_goes_to_the_answer_that_meets_more(checked):
 def test_new_criteria_reuse_the_answers_and_are_graded_anew(checked, server, suite_file):
     checked("kind")
     server.calls.clear()
-    suite_file({"id": "q", "turns": QUESTION.turns, "criteria": [["Is it polite?"], OWN[1]]})
+    suite_file({"id": "q", "turns": QUESTION.turns, "judge_criteria": [["Is it polite?"], OWN[1]]})
     assert checked("kind").model["turns"]["1"] == pytest.approx(9.1)
     assert not server.calls
 
@@ -148,12 +148,12 @@ def criteria_in(name, text):
 @pytest.mark.parametrize(
     ("name", "text"),
     [
-        ("a.json", {"turns": ["a", "b"], "criteria": OWN}),
-        ("a.json", {"turns": ["a", "b"], "Criteria": [OWN[0], "Is it short?"]}),
-        ("a.json", {"turns": ["a", "b"], "criteria": OWN[0], "criteria_2": OWN[1]}),
-        ("a.csv", 'turn 1;turn 2;criteria 1;criteria 2\na;b;"- Is it polite?\r\n\r\n2. Names a '
-         'city";Is it short?'),
-        ("a.csv", "turns,criteria\n\"['a', 'b']\",\"[['Is it polite?', 'Names a city'], "
+        ("a.json", {"turns": ["a", "b"], "judge_criteria": OWN}),
+        ("a.json", {"turns": ["a", "b"], "Judge criteria": [OWN[0], "Is it short?"]}),
+        ("a.json", {"turns": ["a", "b"], "judge_criteria": OWN[0], "judge_criteria_2": OWN[1]}),
+        ("a.csv", 'turn 1;turn 2;judge criteria 1;judge criteria 2\na;b;"- Is it polite?\r\n'
+         '\r\n2. Names a city";Is it short?'),
+        ("a.csv", "turns,judge_criteria\n\"['a', 'b']\",\"[['Is it polite?', 'Names a city'], "
          "['Is it short?']]\""),
     ],
 )  # fmt: skip
@@ -161,11 +161,15 @@ def test_criteria_are_read_as_people_write_them(name, text):
     assert criteria_in(name, text) == OWN
 
 
+def test_a_column_named_criteria_is_ignored_as_in_the_release():
+    assert not any(criteria_in("a.json", {"turns": ["a", "b"], "criteria": {"tone": 3}}))
+
+
 def test_a_plain_list_is_for_the_one_turn_that_is_asked():
     said = [("human", "Hi"), ("gpt", "Hello"), ("human", "Where?"), ("gpt", "In Rome.")]
     row = {"conversations": [{"from": x, "value": y} for x, y in said]}
-    assert criteria_in("a.json", row | {"criteria": OWN[0]}) == OWN[:1]
-    assert criteria_in("a.json", row | {"criteria": [None, OWN[0]]}) == OWN[:1]
+    assert criteria_in("a.json", row | {"judge_criteria": OWN[0]}) == OWN[:1]
+    assert criteria_in("a.json", row | {"judge_criteria": [None, OWN[0]]}) == OWN[:1]
 
 
 @pytest.mark.parametrize(
@@ -179,4 +183,4 @@ def test_a_plain_list_is_for_the_one_turn_that_is_asked():
 )
 def test_unclear_criteria_are_refused(given, message):
     with pytest.raises(InputError, match=message):
-        criteria_in("a.json", {"turns": ["a", "b"], "criteria": given})
+        criteria_in("a.json", {"turns": ["a", "b"], "judge_criteria": given})
