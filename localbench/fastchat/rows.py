@@ -78,7 +78,7 @@ class JudgmentExtra(_Row):
     caveat: str | None = None
     choice: int = 0
     # In place of the row's score, from a reward model.
-    reward: float | None = Field(None, allow_inf_nan=False)
+    reward: float | None = Field(default=None, allow_inf_nan=False)
     # For each game: why it failed, the judge's reasoning, and its probabilities in direct mode.
     failures: list[str | None] = []
     reasoning: list[str] = []

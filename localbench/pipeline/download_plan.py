@@ -19,6 +19,8 @@ from localbench.pipeline.rooms import planned_placement
 # A core's work in a second: parameters times tokens read or written, and parameters quantized.
 _READ, _WRITTEN, _QUANTIZED = 2.5e10, 1.2e10, 1e7
 _GPU_IN_CORES = 300
+# On a CPU, llama.cpp's attention is several times slower with a quantized cache.
+_QUANTIZED_CACHE = 3
 _SECONDS_TO_START = 8
 # A turn's prompt, before there are answers to count.
 _TOKENS_PER_TURN = 100
@@ -131,6 +133,9 @@ def _step(work: QuantsJob, model: Model, meter: DivergenceMeter, plan: Plan, sha
         read, written = read + own.calls * _TOKENS_PER_TURN, own.completion_tokens
     if not (read or written):
         return Step(name)
+    # The base reads the first round once more, for the noise floor.
+    read *= 1 + (model is work.base) * work.rounds[0] / work.rounds[-1]
+    read *= _QUANTIZED_CACHE if work.name(model).cache and not builds.on_gpu else 1
     cores, built = hardware.usable_cores(), capabilities.built_file(model)
     operations = shape.parameters * (read / _READ + written / _WRITTEN)
     seconds = _SECONDS_TO_START + operations / (_GPU_IN_CORES if builds.on_gpu else cores)

@@ -18,6 +18,7 @@ VALUES = {
     "purposes": ["documents"],
     "bandwidth": 90.5,
     "target": Path("a file"),
+    **{"kv": ("q8_0", "q4_0"), "text": Path("a file"), "save": Path("-another")},
     **dict.fromkeys(("pairwise", "no_divergence", "quick", "one_at_a_time", "short"), True),
     **dict.fromkeys(("run_code", "no_audit", "trust_remote_code", "rerun", "until_decided"), True),
     **dict.fromkeys(("limit", "max_tokens", "samples", "seed", "parallel", "context"), 3),
