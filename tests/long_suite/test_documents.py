@@ -105,8 +105,8 @@ def test_a_question_is_the_same_at_any_size_and_context():
 def test_a_change_to_the_questions_needs_a_new_version():
     suite = generate(0, 24, context=4096)
     assert (suite.generator, digest(suite.content())[:12]) == (
-        "version 1, seed 0, context 4096",
-        "558d30276a77",
+        "version 2, seed 0, context 4096",
+        "17cb94ae8cf2",
     )
 
 

@@ -91,7 +91,7 @@ def test_a_local_judge_keeps_the_key_of_its_audit(mode, pairwise, key):
 
 @pytest.mark.parametrize(
     ("name", "key"),
-    [("core", "32abb842bcab0e2a"), ("fresh", "554e3e9421e72c4a"), ("long", "006fbcb4cb4ca49b")],
+    [("core", "32abb842bcab0e2a"), ("fresh", "554e3e9421e72c4a"), ("long", "1cba7e0db9566ccc")],
 )
 def test_a_built_in_suite_keeps_its_key(name, key):
     assert load_suite(name, print, size=1).key[:16] == key

@@ -72,7 +72,7 @@ def newest(text, place):
 
 def code(text, word):
     rule = {kind: code for code, kind in re.findall(r'"(\w+)" for an? (\w+)', text)}
-    [kind] = [kind for kind, own in MEMBERS.items() if word in own.split()]
+    [kind] = [kind for kind, own in MEMBERS.items() if word in (kind, *own.split())]
     return rule[kind], []
 
 
@@ -81,5 +81,5 @@ READERS = {
     r"(?:I phone|letter to) (\w+)": forwarded,
     r"how many days \w+ the (\w+ \w+)": bad_days,
     r"(\w+ (?:Hall|Street))": newest,
-    r"code of (\w+)": code,
+    r"(?:code of|say for an?) (\w+)": code,
 }

@@ -24,7 +24,7 @@ from localbench.suites.long import layout, tasks
 from localbench.suites.suite import Question, Suite, category_name
 
 # Raise it with any change to what a seed gives, so that old and new results are kept apart.
-VERSION = 1
+VERSION = 2
 # Of each length. Levels and depths come out even in every 12.
 DEFAULT_DOCUMENTS = 36
 LONGEST = 2**20

@@ -128,7 +128,7 @@ def latest(dice: Dice, level: Level, names: Sequence[str]) -> Task:
     """The dates are out of order, so the last mention need not be the latest."""
     subject, question = dice.pick(_SETTINGS)
     name, *others = dice.shuffled(_PLACES)
-    *days, last = sorted(dice.several(_DAYS, {1: 3, 2: 4, 3: 6}[level] + 1))
+    *days, last = sorted(dice.several(_DAYS, {1: 2, 2: 4, 3: 6}[level] + 1))
     *values, refused = dice.several(range(100, 1000), len(days) + 1)
 
     def said(dice: Dice, day: int, name: str, value: int) -> str:
@@ -155,19 +155,22 @@ _CLASSES = {
 
 
 def instruction(dice: Dice, level: Level, names: Sequence[str]) -> Task:
-    """The rule names a class, and the question only a member of it."""
+    """The rule names a class. From level 2, the question names only a member of it."""
     classes = dice.several(list(_CLASSES), {1: 3, 2: 4, 3: 6}[level])
     codes = dict(zip(classes, dice.several(THINGS, len(classes)), strict=True))
     table = ", ".join(f'"{code}" for {name}' for name, code in codes.items())
     rule = f"A rule for later: when I ask for the code of a word, say {table}."
     chosen = dice.pick(classes)
     asked = f"By my rule, what is the code of {dice.pick(_CLASSES[chosen])}?"
+    if level == 1:
+        asked = f"By my rule, which word do you say for {chosen}?"
     return Task(choice(asked, codes[chosen], sorted(codes.values())), rule=rule)
 
 
 def with_ending(task: Task) -> Exchange:
     """Every turn says how to answer, so that only one kind tests the memory of an instruction."""
-    ending = 'Keep it short, and end with "Answer:" and the result.'
+    # Told to end with "Answer:", a small model often writes only that.
+    ending = "Reply with only the result."
     return replace(task.exchange, asked=f"{task.exchange.asked} {ending}")
 
 
