@@ -59,10 +59,10 @@ def _question(question: Question) -> Json:
     if question.required_temperature is not None:
         row["required_temperature"] = question.required_temperature
     content = question.content()
+    if question.criteria:
+        row["judge_criteria"] = question.criteria
     return row | {
-        x: content[x]
-        for x in ("checks", "criteria", "system", "history", "language")
-        if x in content
+        x: content[x] for x in ("checks", "system", "history", "language") if x in content
     }
 
 

@@ -68,7 +68,7 @@ def test_one_commands_failure_does_not_undo_the_others_result(
             return usual(call)
         asked.set()
         overtaken.wait(120)
-        return error(410, "Gone")
+        return error(451, "Unavailable")
 
     setattr(server, role, fails_late)
     command = ["run", server.spec("model"), "--judge", server.spec("judge"), "--parallel=1"]

@@ -156,8 +156,11 @@ class Transport:
             self._emit(Notice(f"{address.served_name} is rate-limited. Waiting {wait} at a time."))
         error = failure.error(f"{address.url} refused {address.served_name}", remedies(address))
         # After an answer, the name, the URL and the key are right.
-        if self._answered and cause in (Cause.NO_MODEL, Cause.NO_MEMORY, Cause.NO_LOAD):
-            # A server behind a proxy is restarting, or is short of memory for the moment.
+        if self._answered and cause is Cause.NO_MEMORY:
+            # The model fits, so only this conversation may be too large.
+            return TransientError(failure.summary, failure.pause)
+        if self._answered and cause in (Cause.NO_MODEL, Cause.NO_LOAD):
+            # A server behind a proxy is restarting.
             return TransientError(failure.summary, failure.pause, fatal=error)
         if self._answered and cause is Cause.FORBIDDEN:
             # A firewall objects to this prompt.
