@@ -9,7 +9,9 @@ from support.server import completion, error
 from localbench.analysis.recommendation import standings
 from localbench.backends.protocol import Probe
 from localbench.backends.server.backend import ServerBackend
+from localbench.cli.output import print_outcome
 from localbench.commands import pick as command_module
+from localbench.pipeline.collect import Outcome
 from localbench.pipeline.config import RunConfig
 from localbench.records import LevelEstimate
 from localbench.report import pick as report
@@ -139,7 +141,7 @@ def test_a_judge_that_refuses_gives_an_error_and_no_ranking(pick):
     assert pick("strong poor", output="--format=table", **refused) == ""
 
 
-def test_memory_settles_equals_and_the_command_is_one_line(pick, server):
+def test_memory_settles_equals_and_the_command_is_one_line(pick, server, capsys):
     specs, estimates = [*map(server.spec, ("strong", "twin"))], []
     config = RunConfig(specs, suites=["suite.jsonl"], judge="none")
     runs = command_module.pick(config, lambda _: None, estimates.append).summary.runs
@@ -153,9 +155,8 @@ def test_memory_settles_equals_and_the_command_is_one_line(pick, server):
     ]
     choice = standings(sized, None)
     assert choice.leaders == choice.frontier == sized
-    assert report.usage(report.of_pick(replace(survey, candidates=sized), []).record).endswith(
-        command
-    )
+    print_outcome(Outcome(report.of_pick(replace(survey, candidates=sized), []), [], 0), "table")
+    assert capsys.readouterr().out.endswith(f"    {command}\n")
 
 
 def test_a_tie_is_settled_with_more_of_the_same_suite(pick):
