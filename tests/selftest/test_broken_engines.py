@@ -17,12 +17,11 @@ def before(context, batch): pass
 def edit(logits, sequences): pass
 def decoding(context, batch):
     decoded[:] = {batch.seq_id[n][0] for n in range(batch.n_tokens)}
-    return before(context, batch) or decode(context, batch)
-def getting(context, entry):
-    pointer = get_logits(context, entry)
-    edit(numpy.ctypeslib.as_array(pointer, (384,)), len(decoded))
-    return pointer
-llama_cpp.llama_decode, llama_cpp.llama_get_logits_ith = decoding, getting
+    status = before(context, batch) or decode(context, batch)
+    for entry in (n for n in range(batch.n_tokens) if batch.logits[n] and not status):
+        edit(numpy.ctypeslib.as_array(get_logits(context, entry), (384,)), len(decoded))
+    return status
+llama_cpp.llama_decode = decoding
 """
 
 
