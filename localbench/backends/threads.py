@@ -21,7 +21,7 @@ from localbench.models import hardware
 
 _INTERVAL = 0.25
 # Another program counts as taking a core once it uses this share of it.
-_TAKEN = 0.25
+_TAKEN = 0.4
 # Below this share of a core, an engine is not computing.
 _COMPUTING = 0.05
 _WAITING_VARIABLES = {"OMP_WAIT_POLICY", "GOMP_SPINCOUNT", "KMP_BLOCKTIME"}
@@ -75,7 +75,8 @@ def _free_cores() -> Iterator[int]:
             before = None
             continue
         times = [x for cpu, x in enumerate(psutil.cpu_times(percpu=True)) if cpu in cpus]
-        idle = sum(x.idle + getattr(x, "iowait", 0) for x in times)
+        # Time that a virtual machine's host takes is no other program's.
+        idle = sum(x.idle + getattr(x, "iowait", 0) + getattr(x, "steal", 0) for x in times)
         now = time.monotonic(), idle + time.process_time()
         if before:
             yield int((now[1] - before[1]) / (now[0] - before[0]) + _TAKEN)
