@@ -75,19 +75,19 @@ def _parse_checks(cell: str) -> Any:
 
 def _parse_criteria(key: str, cell: str) -> Any:
     if (found := parse_cell(cell)) is None:
-        raise ParseError(
-            1,
-            f"'{key}' starts like a list and is not one: {wording.one_line(cell, 60)}. Write it "
-            "as JSON, or put each criterion on a line of its own.",
-        )
+        raise _not_a_list(key, cell, "put each criterion on a line of its own")
     return found
 
 
 def _parse_list(key: str, cell: str) -> Any:
     if (found := parse_messages(cell)) is None:
-        raise ParseError(
-            1,
-            f"'{key}' starts like a list and is not one: {wording.one_line(cell, 60)}. Write it "
-            "as JSON, or give each turn a column: turn_1, turn_2.",
-        )
+        raise _not_a_list(key, cell, "give each turn a column: turn_1, turn_2")
     return found
+
+
+def _not_a_list(key: str, cell: str, otherwise: str) -> ParseError:
+    return ParseError(
+        1,
+        f"'{key}' starts like a list and is not one: {wording.one_line(cell, 60)}. Write it "
+        f"as JSON, or {otherwise}.",
+    )
